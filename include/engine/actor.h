@@ -1,0 +1,35 @@
+#pragma once
+
+/* What one thread of a play does when its turn comes. The runner decides when that is. */
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "engine/hardware.h"
+
+#include <stdalign.h>
+
+/* Lives on its thread's stack, so that it is on that thread's node and shares no line. */
+struct actor {
+    alignas(APART_BYTES) char own_lines[LIVE_LINES * APART_BYTES];
+    uint32_t own_offsets[LIVE_LINES];
+    struct line_set lines; /* this round's come first */
+    struct port port;
+    struct random delays;
+    uint32_t longest_delay;
+    void *own_cursor, *cycle_cursor;
+    const struct region *evictor;
+    size_t page_bytes;
+    uint64_t sum;
+};
+
+void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play, const struct line_set *lines, size_t thread);
+
+double actor_ticks_per_cycle(struct actor *actor, double gauge_ticks);
+
+/* The cost to add back to a move whose baseline is subtracted. */
+double actor_local_ticks(struct actor *actor, const struct move *move, double gauge_ticks);
+
+/* Makes the move on the first `line_count` lines. Returns its window, or 0 if it is untimed. */
+uint64_t actor_move(struct actor *actor, const struct move *move, size_t line_count, size_t round);
+
+uint64_t actor_baseline(struct actor *actor, const struct move *move);

@@ -1,0 +1,18 @@
+#pragma once
+
+/* Plays one block of rounds, and turns its raw windows into samples. */
+
+#include "engine/script.h"
+
+struct block {
+    size_t kept_count; /* rounds in which nothing was disturbed */
+    uint16_t kept[MOST_BLOCK_ROUNDS];
+    double elapsed_ns;
+};
+
+/* Ends early at `deadline_ns`. Fails on a stop signal. */
+bool block_play(struct engine *engine, struct script *script, size_t line_set, size_t rounds, double deadline_ns, struct block *block, struct error *error);
+
+/* Writes the first `count` kept samples of a timed move, in ticks for one operation, and returns
+ * the mean baseline window that was subtracted. */
+double block_samples(const struct block *block, const struct move *move, double *ticks, size_t count);

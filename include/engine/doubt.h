@@ -1,0 +1,33 @@
+#pragma once
+
+/* Reasons not to trust a figure. Their codes are public and never change. */
+
+enum doubt {
+    DOUBT_BUSY_CPU,
+    DOUBT_CLOCK_MOVED,
+    DOUBT_BLOCKS_DISAGREE,
+    DOUBT_REMOTE_AS_LOCAL,
+    DOUBT_STATE_DIFFERS,
+    DOUBT_PLACEMENT_UNVERIFIED,
+    DOUBT_IMPRECISE,
+    DOUBT_TIME_LIMIT,
+    DOUBT_COARSE_TIMER,
+    DOUBT_SMALL_PAGES,
+    DOUBT_COUNT,
+};
+
+/* A bit for each doubt. */
+typedef unsigned doubt_set;
+
+static inline doubt_set doubt_if(int condition, enum doubt doubt) {
+    return condition ? 1U << doubt : 0;
+}
+
+static inline int has_doubt(doubt_set doubts, enum doubt doubt) {
+    return doubts >> doubt & 1;
+}
+
+struct doubt_info {
+    const char *code, *message;
+};
+extern const struct doubt_info doubt_infos[DOUBT_COUNT];

@@ -1,0 +1,41 @@
+#pragma once
+
+/* Measures a trial: warms up, samples in blocks, retakes what was disturbed, and judges the result. */
+
+#include "engine/doubt.h"
+#include "engine/engine.h"
+#include "engine/trial.h"
+
+struct sampling {
+    size_t samples; /* with a precision, the least number */
+    double precision; /* half the 95% interval over the mean; 0 for none */
+    double limit_s;
+    size_t blocks; /* how many the samples are spread over, each on other lines */
+    size_t least_batch;
+    size_t retries; /* how often to start again if the machine moved */
+    bool cycle_is_laid; /* for a chase: the caller has laid it */
+};
+
+struct step_samples {
+    struct action action;
+    bool is_headline;
+    size_t batch;
+    double *ticks; /* each for one operation, after correction */
+    size_t count;
+    double correction_ticks, correction_deviation_ticks; /* of the baseline window */
+};
+
+struct measurement {
+    struct step_samples *steps; /* the timed ones, in order */
+    size_t step_count, headline;
+    double latency_ns, half_interval_ns;
+    double local_ns; /* the same operation on a line in L1; 0 if there is no such thing */
+    double core_ghz;
+    size_t retaken, lines_used;
+    size_t page_bytes; /* of a chase */
+    uint64_t final_value, sums[NAMED_ROLE_COUNT];
+    doubt_set doubts;
+};
+
+bool measure(struct engine *engine, const struct trial *trial, const struct sampling *sampling, struct measurement *measurement, struct error *error);
+void measurement_free(struct measurement *measurement);

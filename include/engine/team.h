@@ -1,0 +1,29 @@
+#pragma once
+
+/* Pinned threads, one to a CPU, started when first needed. The calling thread is one of them.
+ * Those in the last job spin for a moment, to stay at speed; all others sleep. */
+
+#include "machine/topology.h"
+
+#include <stdatomic.h>
+
+struct team;
+
+/* After `patience_s` of waiting for another thread, a thread takes it to have lost its CPU. */
+struct team *team_create(const struct topology *topology, double patience_s);
+
+/* Ends the threads, and gives the caller back the affinity that it had. */
+void team_destroy(struct team *team);
+
+typedef void team_job(void *context, size_t rank);
+
+/* Runs job(context, rank) on each cpus[rank] at once. Fails unless the kernel confirms that every
+ * thread was on its CPU before and after. */
+bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context, struct error *error);
+
+/* For jobs: waits until *word is at least `wanted`, and returns it. It spins at first, then naps
+ * so that a busy machine can run the thread that it waits for. */
+uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted);
+
+/* For jobs: returns once `count` threads have called it with `arrivals`, which starts at 0. */
+void team_meet(struct team *team, _Atomic uint64_t *arrivals, size_t count);
