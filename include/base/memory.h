@@ -27,7 +27,8 @@ __attribute__((returns_nonnull)) void *allocate_apart(size_t count, size_t item_
 __attribute__((returns_nonnull)) void *grow_by_one(void *items, size_t count, size_t item_bytes);
 
 /* Appends a zeroed item to `items` and gives its address. */
-#define APPEND(items, count) ((items) = grow_by_one(items, count, sizeof *(items)), &(items)[(count)++])
+#define APPEND(items, count)                                                                       \
+    ((items) = grow_by_one(items, count, sizeof *(items)), &(items)[(count)++])
 
 void free_pointee(void *pointer_to_pointer);
 

@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 /* Decimal, whatever zeros lead it. */
-bool parse_integer(const char *text, int64_t low, int64_t high, int64_t *value, struct error *error);
+bool parse_integer(const char *text, int64_t low, int64_t high, int64_t *value,
+                   struct error *error);
 
 /* "64M", "1.5GiB", "4096": powers of 1024. */
 bool parse_size(const char *text, int64_t low, int64_t high, int64_t *bytes, struct error *error);
@@ -36,5 +37,10 @@ const char *name_at(struct name_table table, size_t index);
 /* The name most like `text`, or null if none is close. */
 const char *nearest_name(const char *text, struct name_table table);
 
+/* A comma list of names, or "all": sets chosen[i] for those named, and clears it for the rest. */
+bool parse_name_set(const char *text, struct name_table table, const char *noun, bool *chosen,
+                    struct error *error);
+
 /* `noun` says in the error what kind of name was wanted. */
-bool parse_name(const char *text, struct name_table table, const char *noun, size_t *index, struct error *error);
+bool parse_name(const char *text, struct name_table table, const char *noun, size_t *index,
+                struct error *error);

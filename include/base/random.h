@@ -21,7 +21,8 @@ static inline uint32_t random_below(struct random *random, size_t limit) {
 }
 
 /* Moves a random choice of `wanted` items, in random order, to the front. */
-static inline void random_draw(struct random *random, uint32_t *items, size_t count, size_t wanted) {
+static inline void random_draw(struct random *random, uint32_t *items, size_t count,
+                               size_t wanted) {
     for (size_t i = 0; i < wanted; i++) {
         size_t other = i + random_below(random, count - i);
         uint32_t item = items[other];
@@ -32,6 +33,7 @@ static inline void random_draw(struct random *random, uint32_t *items, size_t co
 
 /* Fills `order` with 0 to count - 1 in random order. */
 static inline void random_order(struct random *random, uint32_t *order, size_t count) {
-    for (size_t i = 0; i < count; i++) order[i] = (uint32_t)i;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (uint32_t)i;
     random_draw(random, order, count, count);
 }

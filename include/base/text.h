@@ -31,6 +31,7 @@ char *make_printable(char *text);
 /* Writes a space, then the word, quoted if a shell would need that. */
 void write_shell_word(const char *word, FILE *out);
 
+char *trim_end(char *text);
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 

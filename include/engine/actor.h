@@ -22,7 +22,8 @@ struct actor {
     uint64_t sum;
 };
 
-void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play, const struct line_set *lines, size_t thread);
+void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play,
+                   const struct line_set *lines, size_t thread);
 
 double actor_ticks_per_cycle(struct actor *actor, double gauge_ticks);
 

@@ -11,8 +11,10 @@ struct block {
 };
 
 /* Ends early at `deadline_ns`. Fails on a stop signal. */
-bool block_play(struct engine *engine, struct script *script, size_t line_set, size_t rounds, double deadline_ns, struct block *block, struct error *error);
+bool block_play(struct engine *engine, struct script *script, size_t line_set, size_t rounds,
+                double deadline_ns, struct block *block, struct error *error);
 
 /* Writes the first `count` kept samples of a timed move, in ticks for one operation, and returns
  * the mean baseline window that was subtracted. */
-double block_samples(const struct block *block, const struct move *move, double *ticks, size_t count);
+double block_samples(const struct block *block, const struct move *move, double *ticks,
+                     size_t count);

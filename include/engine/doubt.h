@@ -2,6 +2,8 @@
 
 /* Reasons not to trust a figure. Their codes are public and never change. */
 
+#include <stdbool.h>
+
 enum doubt {
     DOUBT_BUSY_CPU,
     DOUBT_CLOCK_MOVED,
@@ -19,11 +21,11 @@ enum doubt {
 /* A bit for each doubt. */
 typedef unsigned doubt_set;
 
-static inline doubt_set doubt_if(int condition, enum doubt doubt) {
+static inline doubt_set doubt_if(bool condition, enum doubt doubt) {
     return condition ? 1U << doubt : 0;
 }
 
-static inline int has_doubt(doubt_set doubts, enum doubt doubt) {
+static inline bool has_doubt(doubt_set doubts, enum doubt doubt) {
     return doubts >> doubt & 1;
 }
 

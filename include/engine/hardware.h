@@ -14,7 +14,7 @@ struct hardware {
     struct rig rig;
     struct team *team;
     struct region *pools; /* by node's place in the topology, then generation */
-    bool *pool_is_fresh; /* by node's place */
+    bool *pool_is_fresh;  /* by node's place */
     size_t generation;
     struct region *evictors; /* by CPU number */
     struct region cycle_memory, traffic_memory;
@@ -35,10 +35,12 @@ struct line_set {
 };
 
 /* `cpu` first touches the memory, if it has to be made. */
-bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number, struct line_set *lines, struct error *error);
+bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number,
+                    struct line_set *lines, struct error *error);
 
 /* Remakes `region` on `cpu` unless it is already on `node` and large enough. */
-bool hardware_region(struct hardware *hardware, struct region *region, int cpu, int node, size_t bytes, bool huge_pages, struct error *error);
+bool hardware_region(struct hardware *hardware, struct region *region, int cpu, int node,
+                     size_t bytes, bool huge_pages, struct error *error);
 
 /* Runs a chain kernel untimed. */
 static inline void spin(const struct port *port, enum kernel kernel, uint64_t count) {

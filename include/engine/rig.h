@@ -6,13 +6,21 @@
 #include "engine/scenario.h"
 #include "machine/topology.h"
 
+enum watch_mark { BEFORE_BASELINE, BEFORE_WINDOW, AFTER_WINDOW };
+
+/* Called on a move's own thread in each recorded round, to read counters. */
+struct watcher {
+    void (*mark)(struct watcher *watcher, enum watch_mark mark);
+};
+
 struct move {
-    size_t thread; /* a place in the play's CPU list */
+    struct watcher *watcher; /* may be null */
+    size_t thread;           /* a place in the play's CPU list */
     enum move_kind kind;
     enum kernel kernel;
-    uint32_t value; /* what a store, CAS or SWAP writes */
+    uint32_t value;        /* what a store, CAS or SWAP writes */
     bool fails_odd_rounds; /* a CAS otherwise expects 0 */
-    bool on_cycle; /* a chase follows the laid cycle, not a line of its own */
+    bool on_cycle;         /* a chase follows the laid cycle, not a line of its own */
     size_t evict_bytes;
     /* The kernel's count. Of a round's lines, so many are timed and the rest are not. */
     size_t count;
@@ -20,7 +28,8 @@ struct move {
     /* Null if untimed. For each round, the window, and that of the same code on lines that hit in
      * L1; where there is no such thing, an empty window. */
     double *window_ticks, *baseline_ticks;
-    double local_ticks; /* out: one operation in a long chain on a line in L1; 0 for an empty baseline */
+    double local_ticks; /* out: one operation in a long chain on a line in L1; 0 for an empty
+                           baseline */
 };
 
 struct thread_report {
@@ -41,8 +50,8 @@ struct play {
     size_t rounds;
     uint64_t seed;
     uint32_t longest_delay; /* loop turns before a window, so that a coarse timer rounds evenly */
-    double gauge_ticks; /* how long to time the core clock and the local costs for */
-    double limit_ticks; /* the play ends early after this long, or on a stop signal */
+    double gauge_ticks;     /* how long to time the core clock and the local costs for */
+    double limit_ticks;     /* the play ends early after this long, or on a stop signal */
 
     size_t rounds_played;
     double *round_ticks; /* how long each round took from end to end */
@@ -60,7 +69,8 @@ struct cycle {
     size_t page_bytes; /* out */
 };
 
-/* Threads read memory as fast as they may, while the first, if `chasing`, follows the laid cycle. */
+/* Threads read memory as fast as they may, while the first, if `chasing`, follows the laid cycle.
+ */
 struct traffic {
     const int *cpus;
     size_t thread_count;
@@ -92,7 +102,7 @@ struct contest {
     enum operation operation;
     double think_ticks, duration_ticks;
     struct contender *contenders; /* out */
-    bool adds_up; /* out: the final values are what the operations must have left */
+    bool adds_up;                 /* out: the final values are what the operations must have left */
 };
 
 struct instant {
@@ -119,7 +129,7 @@ struct rig_operations {
 struct rig {
     const struct rig_operations *operations;
     const struct topology *topology;
-    struct port port; /* with line_bytes always known */
+    struct port port;  /* with line_bytes always known */
     double warm_up_ns; /* how long clocks may take to rise after idling */
 };
 
@@ -127,4 +137,5 @@ struct rig {
 double warm_up_ns_under(const char *governor);
 
 /* Starts no thread and maps no memory until it is needed. */
-struct rig *hardware_rig_open(const struct topology *topology, const struct port *port, const char *governor);
+struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
+                              const char *governor);

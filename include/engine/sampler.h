@@ -1,19 +1,21 @@
 #pragma once
 
-/* Measures a trial: warms up, samples in blocks, retakes what was disturbed, and judges the result. */
+/* Measures a trial: warms up, samples in blocks, retakes what was disturbed, and judges the result.
+ */
 
 #include "engine/doubt.h"
 #include "engine/engine.h"
 #include "engine/trial.h"
 
 struct sampling {
-    size_t samples; /* with a precision, the least number */
+    size_t samples;   /* with a precision, the least number */
     double precision; /* half the 95% interval over the mean; 0 for none */
     double limit_s;
     size_t blocks; /* how many the samples are spread over, each on other lines */
     size_t least_batch;
-    size_t retries; /* how often to start again if the machine moved */
-    bool cycle_is_laid; /* for a chase: the caller has laid it */
+    size_t retries;       /* how often to start again if the machine moved */
+    bool takes_any_noise; /* the caller judges whether a coarse timer has left a usable mean */
+    bool cycle_is_laid;   /* for a chase: the caller has laid it */
 };
 
 struct step_samples {
@@ -37,5 +39,6 @@ struct measurement {
     doubt_set doubts;
 };
 
-bool measure(struct engine *engine, const struct trial *trial, const struct sampling *sampling, struct measurement *measurement, struct error *error);
+bool measure(struct engine *engine, const struct trial *trial, const struct sampling *sampling,
+             struct measurement *measurement, struct error *error);
 void measurement_free(struct measurement *measurement);

@@ -6,9 +6,24 @@
 #include "port.h"
 
 enum operation {
-    OP_LOAD, OP_STORE, OP_CAS, OP_FAI, OP_TAS, OP_SWAP, OP_FLUSH,
-    OP_LFENCE, OP_SFENCE, OP_MFENCE, OP_PAUSE, OP_NOP,
-    OP_EMPTY, OP_RELOAD, OP_CHASE, OP_PINGPONG_CAS, OP_PINGPONG_STORE, OP_EVICT,
+    OP_LOAD,
+    OP_STORE,
+    OP_CAS,
+    OP_FAI,
+    OP_TAS,
+    OP_SWAP,
+    OP_FLUSH,
+    OP_LFENCE,
+    OP_SFENCE,
+    OP_MFENCE,
+    OP_PAUSE,
+    OP_NOP,
+    OP_EMPTY,
+    OP_RELOAD,
+    OP_CHASE,
+    OP_PINGPONG_CAS,
+    OP_PINGPONG_STORE,
+    OP_EVICT,
     OP_COUNT,
 };
 
@@ -16,10 +31,10 @@ enum operation {
 enum { GRID_OPERATION_COUNT = OP_SWAP + 1, USER_OPERATION_COUNT = OP_NOP + 1 };
 
 enum move_kind {
-    MOVE_LINES, /* on each of the round's lines */
-    MOVE_CHAIN, /* many times over, touching none of them */
+    MOVE_LINES,  /* on each of the round's lines */
+    MOVE_CHAIN,  /* many times over, touching none of them */
     MOVE_VOLLEY, /* to and fro with the other thread */
-    MOVE_EVICT, /* pushes the lines out of this core's nearer caches */
+    MOVE_EVICT,  /* pushes the lines out of this core's nearer caches */
 };
 
 struct operation_info {
@@ -30,14 +45,24 @@ struct operation_info {
 };
 extern const struct operation_info operations[OP_COUNT];
 
-enum line_state { STATE_MODIFIED, STATE_OWNED, STATE_EXCLUSIVE, STATE_SHARED, STATE_INVALID, STATE_COUNT, STATE_NONE = STATE_COUNT };
+enum line_state {
+    STATE_MODIFIED,
+    STATE_OWNED,
+    STATE_EXCLUSIVE,
+    STATE_SHARED,
+    STATE_INVALID,
+    STATE_COUNT,
+    STATE_NONE = STATE_COUNT
+};
 
 /* Lower case; null for STATE_NONE, which is that of events with no line in a known state. */
 extern const char *const state_names[STATE_COUNT + 1];
 
 enum role {
-    ROLE_X, ROLE_Y, ROLE_Z,
-    ROLE_REST, /* z and any further threads */
+    ROLE_X,
+    ROLE_Y,
+    ROLE_Z,
+    ROLE_REST,   /* z and any further threads */
     ROLE_OTHERS, /* threads from 3 up */
     ROLE_ALL,
     ROLE_COUNT,
@@ -47,12 +72,17 @@ extern const char *const role_names[ROLE_COUNT];
 
 enum manner {
     IN_TURN,
-    AT_ONCE, /* every thread keeps at the one line */
+    AT_ONCE,    /* every thread keeps at the one line */
     ONE_BY_ONE, /* each of x, y and z is measured alone */
 };
 
 /* What becomes of a CAS or TAS unless --success is given. */
-enum outcome { OUTCOME_SUCCEEDS, OUTCOME_FAILS, OUTCOME_HALF, OUTCOME_LOSES /* to an earlier step, always */ };
+enum outcome {
+    OUTCOME_SUCCEEDS,
+    OUTCOME_FAILS,
+    OUTCOME_HALF,
+    OUTCOME_LOSES /* to an earlier step, always */
+};
 
 struct event {
     const char *name;

@@ -17,7 +17,8 @@ struct script {
 void script_write(struct script *script, const struct engine *engine, const struct trial *trial);
 void script_free(struct script *script);
 
-/* From the windows just played, gives each timed move enough operations to dwarf the timer's step. */
+/* From the windows just played, gives each timed move enough operations to dwarf the timer's step.
+ */
 void script_fit_batches(struct script *script, const struct timer *timer, size_t least_batch);
 
 /* How many operations one of the move's windows holds. */

@@ -6,14 +6,15 @@
 #include "engine/sampler.h"
 
 struct observation {
-    const char *state; /* null if the event has none, or the timer is too coarse to tell */
-    const char *level; /* of the first holder's copy; null if there is none */
+    const char *state;      /* null if the event has none, or the timer is too coarse to tell */
+    const char *level;      /* of the first holder's copy; null if there is none */
     struct cpu_list copies; /* of the CPUs probed, those with a copy in a private cache */
     bool line_moved_is_known, line_moved; /* the requester holds the line after its atomic */
     doubt_set doubts;
 };
 
-bool observe_state(struct engine *engine, const struct trial *trial, struct observation *observation, struct error *error);
+bool observe_state(struct engine *engine, const struct trial *trial,
+                   struct observation *observation, struct error *error);
 void observation_free(struct observation *observation);
 
 /* Whether a figure that should involve another core is hardly above the local cost. */

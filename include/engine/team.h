@@ -19,7 +19,8 @@ typedef void team_job(void *context, size_t rank);
 
 /* Runs job(context, rank) on each cpus[rank] at once. Fails unless the kernel confirms that every
  * thread was on its CPU before and after. */
-bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context, struct error *error);
+bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context,
+              struct error *error);
 
 /* For jobs: waits until *word is at least `wanted`, and returns it. It spins at first, then naps
  * so that a busy machine can run the thread that it waits for. */

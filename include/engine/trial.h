@@ -25,11 +25,16 @@ struct trial_settings {
     size_t lines; /* a power of two */
     bool flush_first, succeed;
     size_t chase_bytes;
-    bool small_pages; /* for the chase */
-    bool headline_only; /* time no other step */
+
+    bool headline_only;      /* time no other step */
+    struct watcher *watcher; /* of the headline step */
 };
 
-#define DEFAULT_TRIAL_SETTINGS ((struct trial_settings){.home = ABSENT, .fence = FENCE_AUTO, .lines = MOST_LINES, .chase_bytes = (size_t)64 << 20})
+#define DEFAULT_TRIAL_SETTINGS                                                                     \
+    ((struct trial_settings){.home = ABSENT,                                                       \
+                             .fence = FENCE_AUTO,                                                  \
+                             .lines = MOST_LINES,                                                  \
+                             .chase_bytes = (size_t)64 << 20})
 
 /* One step, by one thread. A role here is a place in the trial's CPU list. */
 struct action {
@@ -41,21 +46,24 @@ struct action {
 struct trial {
     struct event event;
     struct trial_settings settings; /* with the home filled in */
-    struct cpu_list cpus; /* in role order; some may have no part */
+    struct cpu_list cpus;           /* in role order; some may have no part */
     struct action *actions;
     size_t action_count, headline;
     /* When the headline step starts: */
     enum line_state state;
     bool *holds; /* by role: it has a copy */
-    struct distance distance; /* from the requester to the first other holder, or else to the home */
+    struct distance
+        distance; /* from the requester to the first other holder, or else to the home */
 };
 
-bool trial_plan(const struct topology *topology, const struct port *port, const struct scenario *scenario,
-                const struct role_request *request, const struct trial_settings *settings, struct trial *trial, struct error *error);
+bool trial_plan(const struct topology *topology, const struct port *port,
+                const struct scenario *scenario, const struct role_request *request,
+                const struct trial_settings *settings, struct trial *trial, struct error *error);
 
 /* The same for an event on exactly these CPUs. */
-bool trial_plan_on(const struct topology *topology, const struct port *port, const struct event *event,
-                   const int *cpus, size_t cpu_count, const struct trial_settings *settings, struct trial *trial, struct error *error);
+bool trial_plan_on(const struct topology *topology, const struct port *port,
+                   const struct event *event, const int *cpus, size_t cpu_count,
+                   const struct trial_settings *settings, struct trial *trial, struct error *error);
 
 void trial_free(struct trial *trial);
 

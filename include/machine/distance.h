@@ -17,12 +17,14 @@ enum reach {
 
 struct distance {
     enum reach reach;
-    int numa_distance; /* between different nodes, else 0 */
+    int numa_distance;               /* between different nodes, else 0 */
     int requester_kind, holder_kind; /* on hybrid chips, else ABSENT */
 };
 
-struct distance distance_between(const struct topology *topology, const struct cpu *requester, const struct cpu *holder);
-struct distance distance_to_node(const struct topology *topology, const struct cpu *requester, int node);
+struct distance distance_between(const struct topology *topology, const struct cpu *requester,
+                                 const struct cpu *holder);
+struct distance distance_to_node(const struct topology *topology, const struct cpu *requester,
+                                 int node);
 
 /* Nearest first; 0 if equal. */
 int distance_compare(const struct distance *a, const struct distance *b);

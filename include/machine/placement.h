@@ -12,6 +12,10 @@ bool check_node(const struct topology *topology, int id, struct error *error);
 /* The CPUs that we may choose, in topology order. */
 struct cpu_list usable_cpus(const struct topology *topology, bool one_per_core);
 
+/* One usable CPU for each of a node's cores. `first`, unless null, leads and stands for its core.
+ */
+struct cpu_list cores_of_node(const struct topology *topology, int node, const struct cpu *first);
+
 /* Reorders `cpus`, which must all exist, so that neighbours in the machine are neighbours here. */
 void sort_by_topology(const struct topology *topology, struct cpu_list *cpus);
 
@@ -22,5 +26,6 @@ enum spacing { SPACING_COMPACT, SPACING_SPREAD, SPACING_COUNT };
 extern const char *const spacing_names[SPACING_COUNT];
 
 /* All usable CPUs, in the order in which to add threads. Compact fills one L3 after another; spread
- * takes turns among packages, nodes and L3s. Both use every core before any second hardware thread. */
+ * takes turns among packages, nodes and L3s. Both use every core before any second hardware thread.
+ */
 struct cpu_list cpus_in_spacing_order(const struct topology *topology, enum spacing spacing);

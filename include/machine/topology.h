@@ -11,20 +11,20 @@ extern const char *const cache_level_names[LEVEL_COUNT];
 enum { ABSENT = -1 };
 
 struct cpu {
-    int id, node; /* OS numbers */
+    int id, node;                          /* OS numbers */
     int core, package, cache[LEVEL_COUNT]; /* equal where shared; a cache may be ABSENT */
-    int kind; /* 0 is the fastest kind of core */
-    size_t cache_bytes[LEVEL_COUNT]; /* 0 if unknown */
-    int l1_ways; /* 0 if unknown */
-    bool in_cpuset; /* the user may name it */
-    bool in_affinity; /* we may choose it */
+    int kind;                              /* 0 is the fastest kind of core */
+    size_t cache_bytes[LEVEL_COUNT];       /* 0 if unknown */
+    int l1_ways;                           /* 0 if unknown */
+    bool in_cpuset;                        /* the user may name it */
+    bool in_affinity;                      /* we may choose it */
 };
 
 struct node {
     int id;
-    int package; /* ABSENT if it belongs to no single one */
+    int package;    /* ABSENT if it belongs to no single one */
     uint64_t bytes; /* 0 if unknown or none */
-    bool usable; /* it has memory, and the cpuset allows it */
+    bool usable;    /* it has memory, and the cpuset allows it */
     bool in_policy; /* an inherited memory policy allows it */
 };
 
@@ -46,7 +46,8 @@ struct topology {
 /* Discovers this machine, whatever hwloc's environment variables point at. */
 bool topology_discover(struct topology *topology, struct error *error);
 bool topology_from_file(const char *xml_path, struct topology *topology, struct error *error);
-bool topology_from_synthetic(const char *description, struct topology *topology, struct error *error);
+bool topology_from_synthetic(const char *description, struct topology *topology,
+                             struct error *error);
 void topology_free(struct topology *topology);
 
 /* Null if there is no such online CPU, or no such node. */

@@ -10,7 +10,8 @@ struct moments {
     double mean, absolute_deviation, standard_deviation;
 };
 
-/* Samples clustered by their distance from the mean: within 10, 25, 50 and 75% of it, and beyond. */
+/* Samples clustered by their distance from the mean: within 10, 25, 50 and 75% of it, and beyond.
+ */
 struct bands {
     struct moments all, band[BAND_COUNT];
     size_t lowest_index, highest_index;
@@ -18,5 +19,7 @@ struct bands {
 
 struct bands bands_of(const double *samples, size_t count);
 
-/* Counts the samples in `bin_count` bins of `width` from `low`. The end bins take what lies outside. */
-void histogram_of(const double *samples, size_t count, double low, double width, size_t *bins, size_t bin_count);
+/* Counts the samples in `bin_count` bins of `width` from `low`. The end bins take what lies
+ * outside. */
+void histogram_of(const double *samples, size_t count, double low, double width, size_t *bins,
+                  size_t bin_count);

@@ -18,7 +18,8 @@ double median_of(const double *values, size_t count);
 /* The median absolute deviation, scaled to equal the standard deviation of normal data. */
 double robust_deviation_of(const double *values, size_t count);
 
-/* Student's t for a two-sided 95% interval. The degrees of freedom, at least 1, may be fractional. */
+/* Student's t for a two-sided 95% interval. The degrees of freedom, at least 1, may be fractional.
+ */
 double t_critical_95(double freedom);
 
 /* Half the width of the 95% interval for the mean of independent values. */

@@ -39,36 +39,48 @@ static inline void store(volatile uint32_t *word, uint64_t value) {
     *word = (uint32_t)value;
 }
 
-static inline uint32_t compare_and_swap(volatile uint32_t *word, uint64_t expected, uint64_t value) {
+static inline uint32_t compare_and_swap(volatile uint32_t *word, uint64_t expected,
+                                        uint64_t value) {
     return __sync_val_compare_and_swap(word, (uint32_t)expected, (uint32_t)value);
 }
 
-#define PARAMETERS \
-    void *base, __attribute__((unused)) const uint32_t *offsets, uint64_t count, \
-    __attribute__((unused)) uint64_t value, __attribute__((unused)) uint64_t expected, uint64_t *total
+#define PARAMETERS                                                                                 \
+    void *base, __attribute__((unused)) const uint32_t *offsets, uint64_t count,                   \
+        __attribute__((unused)) uint64_t value, __attribute__((unused)) uint64_t expected,         \
+        uint64_t *total
 
-#define KERNEL(name, first_sum, body, apart) \
-    uint64_t builtins_bare_##name(PARAMETERS) { \
-        uint64_t sum = first_sum; \
-        for (uint64_t i = 0; i < count; i++) { body; } \
-        *total = sum; \
-        return 0; \
-    } \
-    uint64_t builtins_timed_##name(PARAMETERS) { \
-        uint64_t sum = first_sum; \
-        drain(); \
-        uint64_t start = port_ticks(); \
-        for (uint64_t i = 0; i < count; i++) { body; apart; } \
-        OPAQUE(sum); \
-        uint64_t ticks = port_ticks() - start; \
-        *total = sum; \
-        return ticks; \
+#define KERNEL(name, first_sum, body, apart)                                                       \
+    uint64_t builtins_bare_##name(PARAMETERS) {                                                    \
+        uint64_t sum = first_sum;                                                                  \
+        for (uint64_t i = 0; i < count; i++) {                                                     \
+            body;                                                                                  \
+        }                                                                                          \
+        *total = sum;                                                                              \
+        return 0;                                                                                  \
+    }                                                                                              \
+    uint64_t builtins_timed_##name(PARAMETERS) {                                                   \
+        uint64_t sum = first_sum;                                                                  \
+        drain();                                                                                   \
+        uint64_t start = port_ticks();                                                             \
+        for (uint64_t i = 0; i < count; i++) {                                                     \
+            body;                                                                                  \
+            apart;                                                                                 \
+        }                                                                                          \
+        OPAQUE(sum);                                                                               \
+        uint64_t ticks = port_ticks() - start;                                                     \
+        *total = sum;                                                                              \
+        return ticks;                                                                              \
     }
 
-#define FOUR_TIMES(body) body; body; body; body
-#define LINE_KERNEL(name, operation) \
-    KERNEL(name, 0, uint32_t *word = (uint32_t *)((char *)base + offsets[i]); operation, port_wait())
-#define CHAIN_KERNEL(name, operation) \
+#define FOUR_TIMES(body)                                                                           \
+    body;                                                                                          \
+    body;                                                                                          \
+    body;                                                                                          \
+    body
+#define LINE_KERNEL(name, operation)                                                               \
+    KERNEL(name, 0, uint32_t *word = (uint32_t *)((char *)base + offsets[i]);                      \
+           operation, port_wait())
+#define CHAIN_KERNEL(name, operation)                                                              \
     KERNEL(name, (uintptr_t)base, FOUR_TIMES(FOUR_TIMES(operation; OPAQUE(sum))), )
 #define VOLLEY_KERNEL(name, operation) KERNEL(name, 0, operation; expected += 2, )
 

@@ -19,7 +19,8 @@ void cpu_list_free(struct cpu_list *list) {
 
 size_t cpu_list_find(const struct cpu_list *list, int id) {
     size_t place = 0;
-    while (place < list->count && list->ids[place] != id) place++;
+    while (place < list->count && list->ids[place] != id)
+        place++;
     return place;
 }
 
@@ -32,7 +33,8 @@ static int by_number(const void *a, const void *b) {
 }
 
 void cpu_list_sort(struct cpu_list *list) {
-    if (list->count) qsort(list->ids, list->count, sizeof *list->ids, by_number);
+    if (list->count)
+        qsort(list->ids, list->count, sizeof *list->ids, by_number);
 }
 
 static bool add_range(char *range, struct cpu_list *list, struct error *error) {
@@ -45,7 +47,8 @@ static bool add_range(char *range, struct cpu_list *list, struct error *error) {
         return false;
     if (list->count + (size_t)(last - first) >= MAX_CPUS)
         return FAIL(error, STATUS_BAD_INPUT, "it has more than %d entries", MAX_CPUS);
-    for (int64_t id = first; id <= last; id++) cpu_list_add(list, (int)id);
+    for (int64_t id = first; id <= last; id++)
+        cpu_list_add(list, (int)id);
     return true;
 }
 
@@ -53,7 +56,8 @@ bool cpu_list_parse(const char *text, struct cpu_list *list, struct error *error
     AUTO_FREE char *copy = text_of("%s", text);
     for (char *rest = copy; rest;) {
         if (!add_range(strsep(&rest, ","), list, error))
-            return FAIL(error, STATUS_BAD_INPUT, "'%.80s' is not a list such as 0,2,8-11: %s", text, error->message);
+            return FAIL(error, STATUS_BAD_INPUT, "'%.80s' is not a list such as 0,2,8-11: %s", text,
+                        error->message);
     }
     return true;
 }
@@ -63,9 +67,11 @@ char *cpu_list_text(const struct cpu_list *list) {
     size_t length = 0;
     FILE *out = allocated(open_memstream(&text, &length));
     for (size_t first = 0, last = 0; first < list->count; first = ++last) {
-        while (last + 1 < list->count && list->ids[last + 1] == list->ids[last] + 1) last++;
+        while (last + 1 < list->count && list->ids[last + 1] == list->ids[last] + 1)
+            last++;
         fprintf(out, "%s%d", first ? "," : "", list->ids[first]);
-        if (last > first) fprintf(out, "%c%d", last == first + 1 ? ',' : '-', list->ids[last]);
+        if (last > first)
+            fprintf(out, "%c%d", last == first + 1 ? ',' : '-', list->ids[last]);
     }
     fclose(out);
     return allocated(text);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 void *allocated(void *memory) {
-    if (!memory) out_of_memory();
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 
@@ -19,7 +20,8 @@ void *allocate_apart(size_t count, size_t item_bytes) {
 
 void *grow_by_one(void *items, size_t count, size_t item_bytes) {
     /* The capacity is the next power of two, so it need not be stored. */
-    if ((count & (count - 1)) == 0) items = allocated(reallocarray(items, max_size(2 * count, 1), item_bytes));
+    if ((count & (count - 1)) == 0)
+        items = allocated(reallocarray(items, max_size(2 * count, 1), item_bytes));
     memset((char *)items + count * item_bytes, 0, item_bytes);
     return items;
 }

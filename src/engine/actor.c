@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-/* In a line of our own, CAS has a word to itself: it stays 0, so baseline and chain both succeed. */
+/* In a line of our own, CAS has a word to itself: it stays 0, so baseline and chain both succeed.
+ */
 enum { OWN_CAS_WORD_BYTES = 8, OWN_POINTER_BYTES = 16 };
 
-void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play, const struct line_set *lines, size_t thread) {
+void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play,
+                   const struct line_set *lines, size_t thread) {
     actor->lines = *lines;
     actor->port = hardware->rig.port;
     actor->delays = (struct random){play->seed + thread + 1};
@@ -23,15 +25,18 @@ void actor_prepare(struct actor *actor, const struct hardware *hardware, const s
     for (size_t i = 0; i < LIVE_LINES; i++) {
         actor->own_offsets[i] = (uint32_t)(i * slot_bytes);
         char *line = actor->own_lines + order[i] * slot_bytes;
-        actor->own_cursor = actor->own_lines + order[(i + 1) % LIVE_LINES] * slot_bytes + OWN_POINTER_BYTES;
+        actor->own_cursor =
+            actor->own_lines + order[(i + 1) % LIVE_LINES] * slot_bytes + OWN_POINTER_BYTES;
         memset(line, 0, OWN_POINTER_BYTES);
         memcpy(line + OWN_POINTER_BYTES, &actor->own_cursor, sizeof actor->own_cursor);
     }
 }
 
-static uint64_t on_own_lines(struct actor *actor, port_kernel *kernel, const struct move *move, const uint32_t *offsets, size_t count) {
+static uint64_t on_own_lines(struct actor *actor, port_kernel *kernel, const struct move *move,
+                             const uint32_t *offsets, size_t count) {
     uint64_t sum = 0;
-    if (move->kernel == KERNEL_CAS) return kernel(actor->own_lines + OWN_CAS_WORD_BYTES, offsets, count, 0, 0, &sum);
+    if (move->kernel == KERNEL_CAS)
+        return kernel(actor->own_lines + OWN_CAS_WORD_BYTES, offsets, count, 0, 0, &sum);
     return kernel(actor->own_lines, offsets, count, move->value, actor->port.line_bytes, &sum);
 }
 
@@ -43,8 +48,10 @@ static double gauge_once(struct actor *actor, const struct move *move, size_t ca
     uint64_t sum = 0;
     uint64_t before = port_ticks();
     uint64_t start = port_ticks();
-    if (move->kind == MOVE_CHAIN) bare(actor->own_cursor, NULL, calls * GAUGE_LINKS / PORT_UNROLL, 0, 0, &sum);
-    for (size_t i = 0; move->kind == MOVE_LINES && i < calls; i++) on_own_lines(actor, bare, move, one_line, GAUGE_LINKS);
+    if (move->kind == MOVE_CHAIN)
+        bare(actor->own_cursor, NULL, calls * GAUGE_LINKS / PORT_UNROLL, 0, 0, &sum);
+    for (size_t i = 0; move->kind == MOVE_LINES && i < calls; i++)
+        on_own_lines(actor, bare, move, one_line, GAUGE_LINKS);
     return (double)(port_ticks() - start) - (double)(start - before);
 }
 
@@ -63,7 +70,8 @@ static double gauge(struct actor *actor, const struct move *move, double gauge_t
 }
 
 double actor_ticks_per_cycle(struct actor *actor, double gauge_ticks) {
-    return gauge(actor, &(struct move){.kind = MOVE_CHAIN, .kernel = KERNEL_CYCLES}, gauge_ticks) / actor->port.cycles_per_link;
+    return gauge(actor, &(struct move){.kind = MOVE_CHAIN, .kernel = KERNEL_CYCLES}, gauge_ticks) /
+           actor->port.cycles_per_link;
 }
 
 static bool has_local_twin(const struct move *move) {
@@ -73,7 +81,9 @@ static bool has_local_twin(const struct move *move) {
 double actor_local_ticks(struct actor *actor, const struct move *move, double gauge_ticks) {
     /* Plain loads would overlap, unless each needs the last one's result. */
     static const struct move chase = {.kind = MOVE_CHAIN, .kernel = KERNEL_CHASE};
-    return has_local_twin(move) ? gauge(actor, move->kernel == KERNEL_LOAD ? &chase : move, gauge_ticks) : 0;
+    return has_local_twin(move)
+               ? gauge(actor, move->kernel == KERNEL_LOAD ? &chase : move, gauge_ticks)
+               : 0;
 }
 
 static void delay(struct actor *actor) {
@@ -81,28 +91,35 @@ static void delay(struct actor *actor) {
 }
 
 uint64_t actor_baseline(struct actor *actor, const struct move *move) {
-    if (move->kind == MOVE_VOLLEY) return 0;
-    const struct kernel_pair *kernel = &actor->port.kernels[has_local_twin(move) ? move->kernel : KERNEL_EMPTY];
+    if (move->kind == MOVE_VOLLEY)
+        return 0;
+    const struct kernel_pair *kernel =
+        &actor->port.kernels[has_local_twin(move) ? move->kernel : KERNEL_EMPTY];
     size_t count = has_local_twin(move) ? move->count : 1;
     /* An eviction takes our own lines too. */
-    if (actor->evictor->start) on_own_lines(actor, kernel->bare, move, actor->own_offsets, count);
+    if (actor->evictor->start)
+        on_own_lines(actor, kernel->bare, move, actor->own_offsets, count);
     delay(actor);
     return on_own_lines(actor, kernel->timed, move, actor->own_offsets, count);
 }
 
-static uint64_t move_lines(struct actor *actor, const struct move *move, size_t line_count, size_t round) {
+static uint64_t move_lines(struct actor *actor, const struct move *move, size_t line_count,
+                           size_t round) {
     const struct kernel_pair *kernel = &actor->port.kernels[move->kernel];
-    uint64_t expected = move->kernel == KERNEL_STORE_DOUBLE ? actor->port.line_bytes : move->fails_odd_rounds && round % 2;
+    uint64_t expected = move->kernel == KERNEL_STORE_DOUBLE ? actor->port.line_bytes
+                                                            : move->fails_odd_rounds && round % 2;
     size_t timed_count = move->window_ticks ? move->count : 0;
     uint64_t sum = 0;
     uint64_t ticks = 0;
     if (timed_count) {
         delay(actor);
-        ticks = kernel->timed(actor->lines.base, actor->lines.offsets, timed_count, move->value, expected, &sum);
+        ticks = kernel->timed(actor->lines.base, actor->lines.offsets, timed_count, move->value,
+                              expected, &sum);
         actor->sum += sum;
     }
     if (line_count > timed_count) {
-        kernel->bare(actor->lines.base, actor->lines.offsets + timed_count, line_count - timed_count, move->value, expected, &sum);
+        kernel->bare(actor->lines.base, actor->lines.offsets + timed_count,
+                     line_count - timed_count, move->value, expected, &sum);
         actor->sum += sum;
     }
     return ticks;
@@ -112,8 +129,10 @@ static uint64_t move_chain(struct actor *actor, const struct move *move) {
     void **cursor = move->on_cycle ? &actor->cycle_cursor : &actor->own_cursor;
     uint64_t end = 0;
     delay(actor);
-    uint64_t ticks = actor->port.kernels[move->kernel].timed(*cursor, NULL, move->count, 0, 0, &end);
-    if (move->kernel == KERNEL_CHASE) *cursor = (void *)(uintptr_t)end; // NOLINT(performance-no-int-to-ptr)
+    uint64_t ticks =
+        actor->port.kernels[move->kernel].timed(*cursor, NULL, move->count, 0, 0, &end);
+    if (move->kernel == KERNEL_CHASE)
+        *cursor = (void *)(uintptr_t)end; // NOLINT(performance-no-int-to-ptr)
     return ticks;
 }
 
@@ -130,7 +149,8 @@ static uint64_t move_volley(struct actor *actor, const struct move *move) {
     }
     kernel->bare(line, NULL, LEAD_IN, 0, 1, &sum);
     uint64_t ticks = kernel->timed(line, NULL, move->count, 0, 1 + 2 * LEAD_IN, &sum);
-    while (atomic_load((_Atomic uint32_t *)line) != 2 * (LEAD_IN + move->count) + 1) {}
+    while (atomic_load((_Atomic uint32_t *)line) != 2 * (LEAD_IN + move->count) + 1) {
+    }
     atomic_store((_Atomic uint32_t *)line, 0);
     return ticks;
 }
@@ -138,17 +158,23 @@ static uint64_t move_volley(struct actor *actor, const struct move *move) {
 /* The walk also evicts the lines' TLB entries. A far line of each page brings them back. */
 static void evict(struct actor *actor, const struct move *move, size_t line_count) {
     const volatile char *walk = actor->evictor->start;
-    for (size_t at = 0; at < move->evict_bytes; at += actor->port.line_bytes) (void)walk[at];
+    for (size_t at = 0; at < move->evict_bytes; at += actor->port.line_bytes)
+        (void)walk[at];
     const volatile char *base = actor->lines.base;
-    for (size_t i = 0; i < line_count; i++) (void)base[actor->lines.offsets[i] ^ actor->page_bytes / 2];
+    for (size_t i = 0; i < line_count; i++)
+        (void)base[actor->lines.offsets[i] ^ actor->page_bytes / 2];
 }
 
 uint64_t actor_move(struct actor *actor, const struct move *move, size_t line_count, size_t round) {
     switch (move->kind) {
-    case MOVE_LINES: return move_lines(actor, move, line_count, round);
-    case MOVE_CHAIN: return move_chain(actor, move);
-    case MOVE_VOLLEY: return move_volley(actor, move);
-    case MOVE_EVICT: evict(actor, move, line_count);
+    case MOVE_LINES:
+        return move_lines(actor, move, line_count, round);
+    case MOVE_CHAIN:
+        return move_chain(actor, move);
+    case MOVE_VOLLEY:
+        return move_volley(actor, move);
+    case MOVE_EVICT:
+        evict(actor, move, line_count);
     }
     return 0;
 }

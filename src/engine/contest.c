@@ -32,48 +32,67 @@ struct player {
     struct tally tally;
 };
 
-static uint32_t apply(const struct player *player, enum kernel kernel, uint32_t value, uint32_t expected) {
-    static const uint32_t first = 0;
-    uint64_t read = 0;
-    player->kernels[kernel].bare(player->word, &first, 1, value, expected, &read);
-    return (uint32_t)read;
+enum { LONGEST_STRETCH = 128 };
+
+/* Returns the sum of what the operations read. */
+static uint32_t apply(const struct player *player, enum kernel kernel, size_t count, uint32_t value,
+                      uint32_t expected) {
+    static const uint32_t one_word[LONGEST_STRETCH] = {0};
+    uint64_t sum = 0;
+    player->kernels[kernel].bare(player->word, one_word, count, value, expected, &sum);
+    return (uint32_t)sum;
 }
 
-static void increment(struct player *player) {
-    apply(player, KERNEL_FAI, 0, 0);
+static void increment(struct player *player, size_t count) {
+    apply(player, KERNEL_FAI, count, 0, 0);
 }
 
-static void increment_by_cas(struct player *player) {
-    uint32_t expected = apply(player, KERNEL_LOAD, 0, 0);
-    for (uint32_t seen; (seen = apply(player, KERNEL_CAS, expected + 1, expected)) != expected; expected = seen) player->tally.attempts++;
+static void increment_by_cas(struct player *player, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t expected =
+            atomic_load_explicit((_Atomic uint32_t *)player->word, memory_order_relaxed);
+        for (uint32_t seen;
+             (seen = apply(player, KERNEL_CAS, 1, expected + 1, expected)) != expected;
+             expected = seen)
+            player->tally.attempts++;
+    }
 }
 
 /* A lock round a plain counter on the same line: the count is right only if the lock held. */
-static void increment_under_tas(struct player *player) {
-    while (apply(player, KERNEL_TAS, 0, 0)) player->tally.attempts++;
-    ++*(volatile uint32_t *)(player->word + sizeof(uint32_t));
-    atomic_store_explicit((_Atomic uint32_t *)player->word, 0, memory_order_release);
+static void increment_under_tas(struct player *player, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        while (apply(player, KERNEL_TAS, 1, 0, 0))
+            player->tally.attempts++;
+        ++*(volatile uint32_t *)(player->word + sizeof(uint32_t));
+        atomic_store_explicit((_Atomic uint32_t *)player->word, 0, memory_order_release);
+    }
 }
 
-static void swap(struct player *player) {
-    player->tally.taken_minus_given += apply(player, KERNEL_SWAP, player->mark, 0) - player->mark;
+static void swap(struct player *player, size_t count) {
+    player->tally.taken_minus_given +=
+        apply(player, KERNEL_SWAP, count, player->mark, 0) - (uint32_t)count * player->mark;
 }
 
-static void store(struct player *player) {
-    apply(player, KERNEL_STORE, player->mark, 0);
+static void store(struct player *player, size_t count) {
+    apply(player, KERNEL_STORE, count, player->mark, 0);
 }
 
-static void operate(struct player *player, enum operation operation) {
-    static void (*const ways[GRID_OPERATION_COUNT])(struct player *) = {
-        [OP_FAI] = increment, [OP_CAS] = increment_by_cas, [OP_TAS] = increment_under_tas, [OP_SWAP] = swap, [OP_STORE] = store};
-    ways[operation](player);
-    player->tally.operations++;
-    player->tally.attempts++;
+static void operate(struct player *player, enum operation operation, size_t count) {
+    static void (*const ways[GRID_OPERATION_COUNT])(struct player *,
+                                                    size_t) = {[OP_FAI] = increment,
+                                                               [OP_CAS] = increment_by_cas,
+                                                               [OP_TAS] = increment_under_tas,
+                                                               [OP_SWAP] = swap,
+                                                               [OP_STORE] = store};
+    ways[operation](player, count);
+    player->tally.operations += count;
+    player->tally.attempts += count;
 }
 
 static void think(const struct player *player) {
     uint64_t sum = 0;
-    if (!player->think_turns) return;
+    if (!player->think_turns)
+        return;
     port_wait();
     player->kernels[KERNEL_EMPTY].bare(&sum, NULL, player->think_turns, 0, 0, &sum);
 }
@@ -83,7 +102,9 @@ static double ticks_per_turn(const struct player *player, uint64_t turns) {
     double fastest = INFINITY;
     uint64_t sum = 0;
     for (int attempt = 0; attempt < 3; attempt++)
-        fastest = fmin(fastest, (double)player->kernels[KERNEL_EMPTY].timed(&sum, NULL, turns, 0, 0, &sum) / (double)turns);
+        fastest = fmin(fastest,
+                       (double)player->kernels[KERNEL_EMPTY].timed(&sum, NULL, turns, 0, 0, &sum) /
+                           (double)turns);
     return fastest;
 }
 
@@ -92,32 +113,37 @@ static double empty_window_ticks(void) {
     double fastest = INFINITY;
     for (int attempt = 0; attempt < 3; attempt++) {
         uint64_t start = port_ticks();
-        for (int i = 0; i < TRIES; i++) port_ticks();
+        for (int i = 0; i < TRIES; i++)
+            port_ticks();
         fastest = fmin(fastest, (double)(port_ticks() - start) / (TRIES + 1));
     }
     return fastest;
 }
 
 /* Reading the clock takes as long as several operations, so one in a stretch is timed. */
-static void measure(struct player *player, const struct contest *contest, struct contender *out, double empty_ticks) {
+static void measure(struct player *player, const struct contest *contest, struct contender *out,
+                    double empty_ticks) {
     struct random random = {player->mark};
-    size_t stretch = contest->think_ticks > 16 * empty_ticks ? 1 : 128;
-    stretch = max_size(1, stretch / divide_up(contest->thread_count, 4));
+    size_t stretch = contest->think_ticks > 16 * empty_ticks ? 1 : LONGEST_STRETCH;
+    stretch = max_size(1, stretch / min_size(divide_up(contest->thread_count, 4), 8));
+    size_t at_a_time = player->think_turns ? 1 : stretch - 1;
     size_t stretches = 0;
     uint64_t start_ticks = port_ticks();
     uint64_t last_ticks = start_ticks;
     do {
-        for (size_t i = 1; i < stretch; i++) {
-            operate(player, contest->operation);
+        for (size_t done = 1; done < stretch; done += at_a_time) {
+            operate(player, contest->operation, at_a_time);
             think(player);
         }
         uint64_t before_ticks = port_ticks();
-        operate(player, contest->operation);
+        operate(player, contest->operation, 1);
         uint64_t after_ticks = port_ticks();
         think(player);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
-        size_t place = stretches < CONTENDER_WINDOWS ? stretches : random_below(&random, stretches + 1);
-        if (place < CONTENDER_WINDOWS) out->window_ticks[place] = (double)(after_ticks - before_ticks) - empty_ticks;
+        size_t place =
+            stretches < CONTENDER_WINDOWS ? stretches : random_below(&random, stretches + 1);
+        if (place < CONTENDER_WINDOWS)
+            out->window_ticks[place] = (double)(after_ticks - before_ticks) - empty_ticks;
         stretches++;
         last_ticks = after_ticks;
     } while ((double)(last_ticks - start_ticks) < contest->duration_ticks);
@@ -137,8 +163,12 @@ static void contend(void *context, size_t rank) {
     struct match *match = context;
     const struct contest *contest = match->contest;
     struct contender *out = &contest->contenders[rank];
-    struct player player = {.kernels = match->hardware->rig.port.kernels, .word = match->base + rank * contest->spacing_bytes, .mark = (uint32_t)rank + 1};
-    if (contest->think_ticks > 0) player.think_turns = (uint64_t)ceil(contest->think_ticks / ticks_per_turn(&player, 1U << 16));
+    struct player player = {.kernels = match->hardware->rig.port.kernels,
+                            .word = match->base + rank * contest->spacing_bytes,
+                            .mark = (uint32_t)rank + 1};
+    if (contest->think_ticks > 0)
+        player.think_turns =
+            (uint64_t)ceil(contest->think_ticks / ticks_per_turn(&player, 1U << 16));
     double empty_ticks = empty_window_ticks();
     memset(out, 0, sizeof *out);
 
@@ -149,7 +179,7 @@ static void contend(void *context, size_t rank) {
     /* The others must meet the same contention to their end. */
     atomic_fetch_add(&match->finishers, 1);
     while (atomic_load_explicit(&match->finishers, memory_order_relaxed) < contest->thread_count) {
-        operate(&player, contest->operation);
+        operate(&player, contest->operation, 1);
         think(&player);
     }
     match->tallies[rank] = player.tally;
@@ -164,22 +194,33 @@ static bool adds_up(const struct match *match) {
         done += (uint32_t)match->tallies[rank].operations;
         swapped += match->tallies[rank].taken_minus_given;
         const uint32_t *word = (const uint32_t *)(match->base + rank * contest->spacing_bytes);
-        for (size_t i = 0; i < 2 && (rank == 0 || contest->spacing_bytes); i++) words[i] += word[i];
+        for (size_t i = 0; i < 2 && (rank == 0 || contest->spacing_bytes); i++)
+            words[i] += word[i];
     }
-    if (contest->operation == OP_STORE) return words[0] >= 1 && words[0] <= contest->thread_count;
-    if (contest->operation == OP_SWAP) return words[0] + swapped == 0;
+    if (contest->operation == OP_STORE)
+        return words[0] >= 1 && words[0] <= contest->thread_count;
+    if (contest->operation == OP_SWAP)
+        return words[0] + swapped == 0;
     return words[contest->operation == OP_TAS] == done;
 }
 
 bool hardware_run_contest(struct rig *rig, struct contest *contest, struct error *error) {
     struct hardware *hardware = hardware_of(rig);
     struct line_set lines;
-    if (!hardware_lines(hardware, contest->cpus[0], contest->home, contest->line_set, &lines, error)) return false;
+    if (!hardware_lines(hardware, contest->cpus[0], contest->home, contest->line_set, &lines,
+                        error))
+        return false;
     AUTO_FREE struct tally *tallies = allocate_apart(contest->thread_count, sizeof *tallies);
-    /* Spaced words start at a page, so that whether two share a line depends on the spacing alone. */
-    struct match match = {.hardware = hardware, .contest = contest, .base = lines.base + (contest->spacing_bytes ? 0 : lines.offsets[0]), .tallies = tallies};
-    for (size_t rank = 0; rank < contest->thread_count; rank++) memset(match.base + rank * contest->spacing_bytes, 0, 2 * sizeof(uint32_t));
-    if (!team_run(hardware->team, contest->cpus, contest->thread_count, contend, &match, error)) return false;
+    /* Spaced words start at a page, so that whether two share a line depends on the spacing alone.
+     */
+    struct match match = {.hardware = hardware,
+                          .contest = contest,
+                          .base = lines.base + (contest->spacing_bytes ? 0 : lines.offsets[0]),
+                          .tallies = tallies};
+    for (size_t rank = 0; rank < contest->thread_count; rank++)
+        memset(match.base + rank * contest->spacing_bytes, 0, 2 * sizeof(uint32_t));
+    if (!team_run(hardware->team, contest->cpus, contest->thread_count, contend, &match, error))
+        return false;
     contest->adds_up = adds_up(&match);
     return true;
 }

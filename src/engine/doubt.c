@@ -1,14 +1,34 @@
 #include "engine/doubt.h"
 
 const struct doubt_info doubt_infos[DOUBT_COUNT] = {
-    [DOUBT_BUSY_CPU] = {"busy_cpu", "Something else kept taking a CPU, and may have disturbed its caches. Stop it, or choose other CPUs."},
-    [DOUBT_CLOCK_MOVED] = {"clock_moved", "The core clock changed by over 5% while sampling. Set the performance governor, or turn turbo off; 'ccbench doctor' says how."},
-    [DOUBT_BLOCKS_DISAGREE] = {"blocks_disagree", "The latency changed while sampling, so the mean mixes unlike conditions. Run again on a quiet machine; in a guest, have the vCPUs pinned."},
-    [DOUBT_REMOTE_AS_LOCAL] = {"remote_as_local", "A remote access cost little more than a local one, so these CPUs seem to share a core. In a guest, have the vCPUs pinned, or choose others."},
-    [DOUBT_STATE_DIFFERS] = {"state_differs", "The line was not where the event means it to be, so the figure is for the state that was observed. To try another recipe, use --steps."},
-    [DOUBT_PLACEMENT_UNVERIFIED] = {"placement_unverified", "The kernel refused NUMA calls, so the memory's node is unverified. In a container, add --cap-add SYS_NICE."},
-    [DOUBT_IMPRECISE] = {"precision_not_reached", "Time ran out before the interval was as tight as asked. Allow more time, or use a quieter machine."},
-    [DOUBT_TIME_LIMIT] = {"time_limit", "Time ran out before all samples were taken. Raise --time-limit, or use a quieter machine."},
-    [DOUBT_COARSE_TIMER] = {"coarse_timer", "The timer's step is longer than a window, so only the mean has meaning, not single samples. Leave --batch and -s unset, and raise -r."},
-    [DOUBT_SMALL_PAGES] = {"small_pages", "The kernel gave no huge pages, so large sizes include TLB misses. Set /sys/kernel/mm/transparent_hugepage/enabled to madvise."},
+    [DOUBT_BUSY_CPU] = {"busy_cpu", "Something else kept taking a CPU, and may have disturbed its "
+                                    "caches. Stop it, or choose other CPUs."},
+    [DOUBT_CLOCK_MOVED] = {"clock_moved",
+                           "The core clock changed by over 5% while sampling. Set the performance "
+                           "governor, or turn turbo off; 'ccbench doctor' says how."},
+    [DOUBT_BLOCKS_DISAGREE] =
+        {"blocks_disagree",
+         "The latency changed while sampling, so the mean mixes unlike conditions. Run again on a "
+         "quiet machine; in a guest, have the vCPUs pinned."},
+    [DOUBT_REMOTE_AS_LOCAL] =
+        {"remote_as_local",
+         "A remote access cost little more than a local one, so these CPUs seem to share a core. "
+         "In a guest, have the vCPUs pinned, or choose others."},
+    [DOUBT_STATE_DIFFERS] =
+        {"state_differs", "The line was not where the event means it to be, so the figure is for "
+                          "the state that was observed. To try another recipe, use --steps."},
+    [DOUBT_PLACEMENT_UNVERIFIED] = {"placement_unverified",
+                                    "The kernel refused NUMA calls, so the memory's node is "
+                                    "unverified. In a container, add --cap-add SYS_NICE."},
+    [DOUBT_IMPRECISE] = {"precision_not_reached",
+                         "Time ran out before the interval was as tight as asked. Allow more time, "
+                         "or use a quieter machine."},
+    [DOUBT_TIME_LIMIT] = {"time_limit", "Time ran out before all samples were taken. Raise "
+                                        "--time-limit, or use a quieter machine."},
+    [DOUBT_COARSE_TIMER] =
+        {"coarse_timer", "The timer's step is longer than a window, so only the mean has meaning, "
+                         "not single samples. Leave --batch and -s unset, and raise -r."},
+    [DOUBT_SMALL_PAGES] = {"small_pages",
+                           "The kernel gave no huge pages, so large sizes include TLB misses. Set "
+                           "/sys/kernel/mm/transparent_hugepage/enabled to madvise."},
 };

@@ -16,7 +16,7 @@ double timer_step_of(double *ticks, size_t count) {
     qsort(ticks, count, sizeof *ticks, compare_doubles);
     size_t first = count / 10;
     size_t last = count - 1 - count / 4;
-    
+
     double span = ticks[last] - ticks[first];
     size_t wide_gaps = 0;
     double wide_span = 0;
@@ -43,20 +43,28 @@ static double measure_step_ticks(struct rig *rig) {
 }
 
 bool engine_open(struct engine *engine, struct rig *rig, uint64_t seed, struct error *error) {
-    *engine = (struct engine){.rig = rig, .random = {seed}, .settled_ticks_per_cycle = allocate(rig->topology->id_limit, sizeof(double))};
+    *engine = (struct engine){.rig = rig,
+                              .random = {seed},
+                              .settled_ticks_per_cycle =
+                                  allocate(rig->topology->id_limit, sizeof(double))};
     struct instant start = rig->operations->now(rig);
     double step_ticks = measure_step_ticks(rig);
     if (isnan(step_ticks))
-        return FAIL(error, STATUS_UNSUPPORTED, "the timer (%s) stands still for tens of microseconds, which is too coarse to time a cache line", rig->port.timer);
+        return FAIL(error, STATUS_UNSUPPORTED,
+                    "the timer (%s) stands still for tens of microseconds, which is too coarse to "
+                    "time a cache line",
+                    rig->port.timer);
     /* Long enough to know the rate within a part in two thousand. */
     struct instant end = start;
-    while (end.ns - start.ns < 200e3 || end.ticks - start.ticks < 4000 * step_ticks) end = rig->operations->now(rig);
+    while (end.ns - start.ns < 200e3 || end.ticks - start.ticks < 4000 * step_ticks)
+        end = rig->operations->now(rig);
     engine->timer = (struct timer){(end.ticks - start.ticks) / (end.ns - start.ns), step_ticks};
     return true;
 }
 
 void engine_close(struct engine *engine) {
-    if (engine->rig) engine->rig->operations->close(engine->rig);
+    if (engine->rig)
+        engine->rig->operations->close(engine->rig);
     free(engine->settled_ticks_per_cycle);
     *engine = (struct engine){0};
 }

@@ -23,25 +23,34 @@ struct region_job {
 static void make_region(void *context, size_t rank) {
     (void)rank;
     struct region_job *job = context;
-    job->made = region_create(job->region, job->bytes, job->node, job->near_node, job->huge_pages, job->error);
+    job->made = region_create(job->region, job->bytes, job->node, job->near_node, job->huge_pages,
+                              job->error);
 }
 
-bool hardware_region(struct hardware *hardware, struct region *region, int cpu, int node, size_t bytes, bool huge_pages, struct error *error) {
-    if (region->start && region->node == node && region->bytes >= bytes) return true;
+bool hardware_region(struct hardware *hardware, struct region *region, int cpu, int node,
+                     size_t bytes, bool huge_pages, struct error *error) {
+    if (region->start && region->node == node && region->bytes >= bytes)
+        return true;
     region_free(region);
-    struct region_job job = {region, bytes, node, topology_cpu(hardware->rig.topology, cpu)->node, huge_pages, false, error};
+    struct region_job job = {
+        region,     bytes, node, topology_cpu(hardware->rig.topology, cpu)->node,
+        huge_pages, false, error};
     return team_run(hardware->team, &cpu, 1, make_region, &job, error) && job.made;
 }
 
-bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number, struct line_set *lines, struct error *error) {
+bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number,
+                    struct line_set *lines, struct error *error) {
     const struct topology *topology = hardware->rig.topology;
     size_t node_place = (size_t)(topology_node(topology, home) - topology->nodes);
-    struct region *pool = &hardware->pools[node_place * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS];
+    struct region *pool =
+        &hardware->pools[node_place * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS];
     size_t page_bytes = base_page_bytes();
     size_t group_count = page_bytes > 16 * KIB ? PAGE_GROUPS / 4 : PAGE_GROUPS;
     if (!hardware->pool_is_fresh[node_place]) {
         struct region fresh = {0};
-        if (!hardware_region(hardware, &fresh, cpu, home, group_count * LIVE_LINES * page_bytes, false, error)) return false;
+        if (!hardware_region(hardware, &fresh, cpu, home, group_count * LIVE_LINES * page_bytes,
+                             false, error))
+            return false;
         region_free(pool);
         *pool = fresh;
         hardware->pool_is_fresh[node_place] = true;
@@ -55,7 +64,9 @@ bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_num
     random_order(&(struct random){group + hardware->generation * PAGE_GROUPS}, slots, LIVE_LINES);
     lines->base = pool->start + group * LIVE_LINES * page_bytes;
     for (size_t page = 0; page < LIVE_LINES; page++)
-        lines->offsets[page] = (uint32_t)(page * page_bytes + (slots[page] + 5 * (set_number / group_count)) % slot_count * slot_bytes);
+        lines->offsets[page] =
+            (uint32_t)(page * page_bytes +
+                       (slots[page] + 5 * (set_number / group_count)) % slot_count * slot_bytes);
     return true;
 }
 
@@ -69,9 +80,11 @@ static struct instant now(struct rig *rig) {
         uint64_t before = port_ticks();
         clock_gettime(CLOCK_MONOTONIC_RAW, &time);
         double bracket_ticks = (double)(port_ticks() - before);
-        if (bracket_ticks >= tightest_ticks) continue;
+        if (bracket_ticks >= tightest_ticks)
+            continue;
         tightest_ticks = bracket_ticks;
-        best = (struct instant){(double)before + bracket_ticks / 2, (double)time.tv_sec * 1e9 + (double)time.tv_nsec};
+        best = (struct instant){(double)before + bracket_ticks / 2,
+                                (double)time.tv_sec * 1e9 + (double)time.tv_nsec};
     }
     return best;
 }
@@ -80,13 +93,17 @@ static void time_delays(struct rig *rig, uint32_t longest_delay, double *ticks, 
     struct random random = {longest_delay};
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++)
-        ticks[i] = (double)rig->port.kernels[KERNEL_EMPTY].timed(&sum, NULL, 1 + random_below(&random, longest_delay), 0, 0, &sum);
+        ticks[i] = (double)rig->port.kernels[KERNEL_EMPTY].timed(
+            &sum, NULL, 1 + random_below(&random, longest_delay), 0, 0, &sum);
 }
 
-static bool verify_regions(struct region *regions, size_t count, bool *verified, struct error *error) {
+static bool verify_regions(struct region *regions, size_t count, bool *verified,
+                           struct error *error) {
     for (size_t i = 0; i < count; i++) {
-        if (!regions[i].start) continue;
-        if (!region_verify(&regions[i], error)) return false;
+        if (!regions[i].start)
+            continue;
+        if (!region_verify(&regions[i], error))
+            return false;
         *verified &= regions[i].verified;
     }
     return true;
@@ -96,20 +113,26 @@ static bool verify_memory(struct rig *rig, bool *verified, struct error *error) 
     struct hardware *hardware = hardware_of(rig);
     *verified = true;
     for (size_t node = 0; node < rig->topology->node_count; node++)
-        if (!verify_regions(&hardware->pools[node * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS], 1, verified, error)) return false;
-    return verify_regions(&hardware->cycle_memory, 1, verified, error) && verify_regions(&hardware->traffic_memory, 1, verified, error);
+        if (!verify_regions(
+                &hardware->pools[node * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS],
+                1, verified, error))
+            return false;
+    return verify_regions(&hardware->cycle_memory, 1, verified, error) &&
+           verify_regions(&hardware->traffic_memory, 1, verified, error);
 }
 
 static void renew_memory(struct rig *rig) {
     struct hardware *hardware = hardware_of(rig);
     hardware->generation++;
-    for (size_t node = 0; node < rig->topology->node_count; node++) hardware->pool_is_fresh[node] = false;
+    for (size_t node = 0; node < rig->topology->node_count; node++)
+        hardware->pool_is_fresh[node] = false;
     region_free(&hardware->cycle_memory);
     region_free(&hardware->traffic_memory);
 }
 
 static void free_regions(struct region *regions, size_t count) {
-    for (size_t i = 0; i < count; i++) region_free(&regions[i]);
+    for (size_t i = 0; i < count; i++)
+        region_free(&regions[i]);
     free(regions);
 }
 
@@ -126,15 +149,23 @@ static void close_rig(struct rig *rig) {
 /* A governor looks at the load every few milliseconds, and the fabric has a clock of its own that
  * rises under any governor. With no cpufreq, there is nothing that we know to wait for. */
 double warm_up_ns_under(const char *governor) {
-    if (!governor[0]) return 0;
+    if (!governor[0])
+        return 0;
     return text_equal(governor, "performance") ? 10e6 : 50e6;
 }
 
-struct rig *hardware_rig_open(const struct topology *topology, const struct port *port, const char *governor) {
+struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
+                              const char *governor) {
     static const struct rig_operations real = {
-        .now = now, .time_delays = time_delays, .play = hardware_play, .lay_cycle = hardware_lay_cycle,
-        .run_traffic = hardware_run_traffic, .run_contest = hardware_run_contest,
-        .verify_memory = verify_memory, .renew_memory = renew_memory, .close = close_rig,
+        .now = now,
+        .time_delays = time_delays,
+        .play = hardware_play,
+        .lay_cycle = hardware_lay_cycle,
+        .run_traffic = hardware_run_traffic,
+        .run_contest = hardware_run_contest,
+        .verify_memory = verify_memory,
+        .renew_memory = renew_memory,
+        .close = close_rig,
     };
     struct hardware *hardware = allocate(1, sizeof *hardware);
     hardware->rig = (struct rig){&real, topology, *port, warm_up_ns_under(governor)};

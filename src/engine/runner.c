@@ -22,7 +22,7 @@ struct performance {
     struct play *play;
     struct line_set lines;
     struct mailbox *mailboxes;
-    size_t *first_move; /* by thread */
+    size_t *first_move;    /* by thread */
     size_t *next_own_move; /* by move; the move count ends the chain */
     alignas(APART_BYTES) _Atomic uint64_t arrivals;
     alignas(APART_BYTES) _Atomic uint64_t finishers;
@@ -42,20 +42,35 @@ struct leader {
 static bool open_round(struct performance *show, struct leader *leader, size_t round) {
     struct play *play = show->play;
     uint64_t now_ticks = port_ticks();
-    if (round == 0) leader->start_ticks = now_ticks;
-    if (round > OPENING_ROUNDS) play->round_ticks[round - OPENING_ROUNDS - 1] = (double)(now_ticks - leader->round_start_ticks);
+    if (round == 0)
+        leader->start_ticks = now_ticks;
+    if (round > OPENING_ROUNDS)
+        play->round_ticks[round - OPENING_ROUNDS - 1] =
+            (double)(now_ticks - leader->round_start_ticks);
     leader->round_start_ticks = now_ticks;
-    bool overdue = round > OPENING_ROUNDS && (double)(now_ticks - leader->start_ticks) > play->limit_ticks;
-    if (round < OPENING_ROUNDS + play->rounds && !overdue && !stop_signal()) return true;
+    bool overdue =
+        round > OPENING_ROUNDS && (double)(now_ticks - leader->start_ticks) > play->limit_ticks;
+    if (round < OPENING_ROUNDS + play->rounds && !overdue && !stop_signal())
+        return true;
     play->rounds_played = round > OPENING_ROUNDS ? round - OPENING_ROUNDS : 0;
-    for (size_t thread = 0; thread < play->thread_count; thread++) post(show, thread, END_TICKET);
+    for (size_t thread = 0; thread < play->thread_count; thread++)
+        post(show, thread, END_TICKET);
     return false;
 }
 
-static void make_move(struct actor *actor, const struct move *move, size_t line_count, size_t round) {
+static void make_move(struct actor *actor, const struct move *move, size_t line_count,
+                      size_t round) {
+    struct watcher *watcher = round < OPENING_ROUNDS ? NULL : move->watcher;
+    if (watcher)
+        watcher->mark(watcher, BEFORE_BASELINE);
     uint64_t baseline_ticks = move->window_ticks ? actor_baseline(actor, move) : 0;
+    if (watcher)
+        watcher->mark(watcher, BEFORE_WINDOW);
     uint64_t window_ticks = actor_move(actor, move, line_count, round);
-    if (!move->window_ticks || round < OPENING_ROUNDS) return;
+    if (watcher)
+        watcher->mark(watcher, AFTER_WINDOW);
+    if (!move->window_ticks || round < OPENING_ROUNDS)
+        return;
     move->window_ticks[round - OPENING_ROUNDS] = (double)window_ticks;
     move->baseline_ticks[round - OPENING_ROUNDS] = (double)baseline_ticks;
 }
@@ -73,15 +88,19 @@ static void play_in_turn(struct performance *show, struct actor *actor, size_t t
             const struct move *move = &play.moves[i];
             uint64_t ticket = round * play.move_count + i;
             if (play.moves[(i ? i : play.move_count) - 1].thread != thread) {
-                if (team_await(team, &show->mailboxes[thread].ticket, ticket) == END_TICKET) return;
+                if (team_await(team, &show->mailboxes[thread].ticket, ticket) == END_TICKET)
+                    return;
                 port_wait();
             }
-            if (i == 0 && !open_round(show, &leader, round)) return;
+            if (i == 0 && !open_round(show, &leader, round))
+                return;
             size_t next_thread = play.moves[i + 1 < play.move_count ? i + 1 : 0].thread;
             bool needs_partner = move->kind == MOVE_VOLLEY && i == 0;
-            if (needs_partner) post(show, next_thread, ticket + 1);
+            if (needs_partner)
+                post(show, next_thread, ticket + 1);
             make_move(actor, move, line_count, round);
-            if (next_thread != thread && !needs_partner) post(show, next_thread, ticket + 1);
+            if (next_thread != thread && !needs_partner)
+                post(show, next_thread, ticket + 1);
         }
     }
 }
@@ -90,9 +109,14 @@ static void play_in_turn(struct performance *show, struct actor *actor, size_t t
  * meet less contention than they should, so a long stall voids the whole play. */
 static void play_at_once(struct performance *show, struct actor *actor, size_t thread) {
     struct play *play = show->play;
+    /* Baselines cannot be interleaved without pausing the contention, so a few stand for all. */
+    enum { BASELINES = 32 };
     const struct move *move = &play->moves[thread];
-    for (size_t i = 0; i < LIVE_LINES; i++) actor->lines.offsets[i] = show->lines.offsets[0];
-    for (size_t round = 0; move->window_ticks && round < play->rounds; round++) move->baseline_ticks[round] = (double)actor_baseline(actor, move);
+    for (size_t i = 0; i < LIVE_LINES; i++)
+        actor->lines.offsets[i] = show->lines.offsets[0];
+    for (size_t round = 0; move->window_ticks && round < play->rounds; round++)
+        move->baseline_ticks[round] = round < BASELINES ? (double)actor_baseline(actor, move)
+                                                        : move->baseline_ticks[round % BASELINES];
     actor->longest_delay = 1;
     team_meet(show->hardware->team, &show->arrivals, play->thread_count);
 
@@ -100,23 +124,36 @@ static void play_at_once(struct performance *show, struct actor *actor, size_t t
     uint64_t start_ticks = port_ticks();
     uint64_t last_ticks = start_ticks;
     uint64_t longest_ticks = 0;
-    for (size_t round = 0; atomic_load_explicit(&show->finishers, memory_order_relaxed) < play->thread_count; round++) {
+    for (size_t round = 0;
+         atomic_load_explicit(&show->finishers, memory_order_relaxed) < play->thread_count;
+         round++) {
         uint64_t window_ticks = actor_move(actor, move, move->count, 0);
-        if (move->window_ticks && round >= OPENING_ROUNDS && round < rounds) move->window_ticks[round - OPENING_ROUNDS] = (double)window_ticks;
-        if (round + 1 == (move->window_ticks ? rounds : 1)) atomic_fetch_add(&show->finishers, 1);
+        if (move->window_ticks && round >= OPENING_ROUNDS && round < rounds)
+            move->window_ticks[round - OPENING_ROUNDS] = (double)window_ticks;
+        if (round + 1 == (move->window_ticks ? rounds : 1))
+            atomic_fetch_add(&show->finishers, 1);
         uint64_t now_ticks = port_ticks();
-        longest_ticks = now_ticks - last_ticks > longest_ticks ? now_ticks - last_ticks : longest_ticks;
+        longest_ticks =
+            now_ticks - last_ticks > longest_ticks ? now_ticks - last_ticks : longest_ticks;
         last_ticks = now_ticks;
     }
     double stall_ticks = 20 * play->gauge_ticks * (double)play->thread_count;
-    if (last_ticks == start_ticks || (double)longest_ticks > stall_ticks + 0.1 * (double)(last_ticks - start_ticks)) atomic_store(&show->stalled, true);
+    if (last_ticks == start_ticks ||
+        (double)longest_ticks > stall_ticks + 0.1 * (double)(last_ticks - start_ticks))
+        atomic_store(&show->stalled, true);
 }
 
 /* Bookkeeping since the last play has pushed part of a small cycle out of the nearest caches. */
 static void rewarm_cycle(const struct hardware *hardware, struct actor *actor) {
     enum { SMALL_CYCLE_SLOTS = 4096 };
-    if (hardware->cycle_slots > SMALL_CYCLE_SLOTS) return;
-    actor_move(actor, &(struct move){.kind = MOVE_CHAIN, .kernel = KERNEL_CHASE, .on_cycle = true, .count = divide_up(2 * hardware->cycle_slots, PORT_UNROLL)}, 0, 0);
+    if (hardware->cycle_slots > SMALL_CYCLE_SLOTS)
+        return;
+    actor_move(actor,
+               &(struct move){.kind = MOVE_CHAIN,
+                              .kernel = KERNEL_CHASE,
+                              .on_cycle = true,
+                              .count = divide_up(2 * hardware->cycle_slots, PORT_UNROLL)},
+               0, 0);
 }
 
 static uint32_t *word_of(const struct performance *show, size_t line) {
@@ -131,18 +168,22 @@ static void perform(void *context, size_t thread) {
     play->threads[thread].ticks_per_cycle = actor_ticks_per_cycle(&actor, play->gauge_ticks);
     for (size_t i = show->first_move[thread]; i < play->move_count; i = show->next_own_move[i]) {
         struct move *move = &play->moves[i];
-        if (!move->window_ticks) continue;
+        if (!move->window_ticks)
+            continue;
         move->local_ticks = actor_local_ticks(&actor, move, play->gauge_ticks);
         /* Owning these lines now keeps a miss out of each round. */
         memset(move->window_ticks, 0, play->rounds * sizeof *move->window_ticks);
         memset(move->baseline_ticks, 0, play->rounds * sizeof *move->baseline_ticks);
     }
-    if (play->moves[0].thread == thread) memset(play->round_ticks, 0, play->rounds * sizeof *play->round_ticks);
-    if (play->moves[0].on_cycle) rewarm_cycle(show->hardware, &actor);
+    if (play->moves[0].thread == thread)
+        memset(play->round_ticks, 0, play->rounds * sizeof *play->round_ticks);
+    if (play->moves[0].on_cycle)
+        rewarm_cycle(show->hardware, &actor);
 
     (play->at_once ? play_at_once : play_in_turn)(show, &actor, thread);
     play->threads[thread].sum = actor.sum;
-    if (play->moves[0].on_cycle) show->hardware->cycle_cursor = actor.cycle_cursor;
+    if (play->moves[0].on_cycle)
+        show->hardware->cycle_cursor = actor.cycle_cursor;
 }
 
 static bool make_evictors(struct hardware *hardware, const struct play *play, struct error *error) {
@@ -150,7 +191,9 @@ static bool make_evictors(struct hardware *hardware, const struct play *play, st
         const struct move *move = &play->moves[i];
         const struct cpu *cpu = topology_cpu(hardware->rig.topology, play->cpus[move->thread]);
         if (move->kind == MOVE_EVICT &&
-            !hardware_region(hardware, &hardware->evictors[cpu->id], cpu->id, default_home(hardware->rig.topology, cpu), move->evict_bytes, true, error))
+            !hardware_region(hardware, &hardware->evictors[cpu->id], cpu->id,
+                             default_home(hardware->rig.topology, cpu), move->evict_bytes, true,
+                             error))
             return false;
     }
     return true;
@@ -158,20 +201,32 @@ static bool make_evictors(struct hardware *hardware, const struct play *play, st
 
 bool hardware_play(struct rig *rig, struct play *play, struct error *error) {
     AUTO_FREE struct mailbox *mailboxes = allocate_apart(play->thread_count, sizeof *mailboxes);
-    AUTO_FREE size_t *first_move = allocate_apart(play->thread_count + play->move_count, sizeof *first_move);
-    struct performance show = {.hardware = hardware_of(rig), .play = play, .mailboxes = mailboxes, .first_move = first_move, .next_own_move = first_move + play->thread_count};
-    if (!hardware_lines(show.hardware, play->cpus[0], play->home, play->line_set, &show.lines, error) || !make_evictors(show.hardware, play, error))
+    AUTO_FREE size_t *first_move =
+        allocate_apart(play->thread_count + play->move_count, sizeof *first_move);
+    struct performance show = {.hardware = hardware_of(rig),
+                               .play = play,
+                               .mailboxes = mailboxes,
+                               .first_move = first_move,
+                               .next_own_move = first_move + play->thread_count};
+    if (!hardware_lines(show.hardware, play->cpus[0], play->home, play->line_set, &show.lines,
+                        error) ||
+        !make_evictors(show.hardware, play, error))
         return false;
-    for (size_t thread = 0; thread < play->thread_count; thread++) first_move[thread] = play->move_count;
+    for (size_t thread = 0; thread < play->thread_count; thread++)
+        first_move[thread] = play->move_count;
     for (size_t i = play->move_count; i-- > 0;) {
         show.next_own_move[i] = first_move[play->moves[i].thread];
         first_move[play->moves[i].thread] = i;
     }
-    for (size_t line = 0; line < play->live_lines; line++) *word_of(&show, line) = play->initial_value;
+    for (size_t line = 0; line < play->live_lines; line++)
+        *word_of(&show, line) = play->initial_value;
 
-    if (!team_run(show.hardware->team, play->cpus, play->thread_count, perform, &show, error)) return false;
-    if (play->at_once) play->rounds_played = atomic_load(&show.stalled) ? 0 : play->rounds;
+    if (!team_run(show.hardware->team, play->cpus, play->thread_count, perform, &show, error))
+        return false;
+    if (play->at_once)
+        play->rounds_played = atomic_load(&show.stalled) ? 0 : play->rounds;
     play->final_value = 0;
-    for (size_t line = 0; line < play->live_lines; line++) play->final_value += *word_of(&show, line);
+    for (size_t line = 0; line < play->live_lines; line++)
+        play->final_value += *word_of(&show, line);
     return true;
 }

@@ -18,8 +18,8 @@ enum { SPIN_NS = 1000000, NAP_NS = 50000, SPINS_PER_LOOK = 1024 };
 
 struct member {
     alignas(APART_BYTES) sem_t call; /* posted for each job, and once more to end */
-    atomic_bool lingers; /* it may spin for its next job */
-    team_job *job; /* null to end */
+    atomic_bool lingers;             /* it may spin for its next job */
+    team_job *job;                   /* null to end */
     void *context;
     size_t rank;
     int cpu;
@@ -48,11 +48,14 @@ static double now_ns(void) {
 
 /* Abandoning a thread would leave the others waiting on it. Unpinned, it runs to the job's end. */
 static void give_up(struct team *team) {
-    if (atomic_exchange(&team->gave_up, true)) return;
+    if (atomic_exchange(&team->gave_up, true))
+        return;
     hwloc_topology_t hwloc = team->topology->hwloc;
     hwloc_set_thread_cpubind(hwloc, team->caller, hwloc_topology_get_allowed_cpuset(hwloc), 0);
     for (size_t id = 0; id < team->topology->id_limit; id++)
-        if (team->members[id]) hwloc_set_thread_cpubind(hwloc, team->members[id]->thread, hwloc_topology_get_allowed_cpuset(hwloc), 0);
+        if (team->members[id])
+            hwloc_set_thread_cpubind(hwloc, team->members[id]->thread,
+                                     hwloc_topology_get_allowed_cpuset(hwloc), 0);
 }
 
 uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted) {
@@ -61,14 +64,18 @@ uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wa
     for (size_t naps = 0;;) {
         for (int spin = 0; spin < SPINS_PER_LOOK; spin++) {
             uint64_t value = atomic_load_explicit(word, memory_order_acquire);
-            if (value >= wanted) return value;
+            if (value >= wanted)
+                return value;
             port_relax();
         }
-        if (spinning_since_ns == 0) spinning_since_ns = now_ns();
-        if (now_ns() - spinning_since_ns < SPIN_NS) continue;
+        if (spinning_since_ns == 0)
+            spinning_since_ns = now_ns();
+        if (now_ns() - spinning_since_ns < SPIN_NS)
+            continue;
         nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
         spinning_since_ns = 0;
-        if ((double)++naps * (SPIN_NS + NAP_NS) > team->patience_s * 1e9) give_up(team);
+        if ((double)++naps * (SPIN_NS + NAP_NS) > team->patience_s * 1e9)
+            give_up(team);
     }
 }
 
@@ -79,9 +86,11 @@ void team_meet(struct team *team, _Atomic uint64_t *arrivals, size_t count) {
 
 /* hwloc can report success and bind nothing, so the kernel is asked where the thread is. */
 static bool pin_self(const struct topology *topology, int cpu) {
-    hwloc_const_cpuset_t only = hwloc_get_pu_obj_by_os_index(topology->hwloc, (unsigned)cpu)->cpuset;
+    hwloc_const_cpuset_t only =
+        hwloc_get_pu_obj_by_os_index(topology->hwloc, (unsigned)cpu)->cpuset;
     cpu_set_t allowed[(MAX_CPU_ID + 1) / CPU_SETSIZE];
-    return hwloc_set_cpubind(topology->hwloc, only, HWLOC_CPUBIND_THREAD) == 0 && sched_getaffinity(0, sizeof allowed, allowed) == 0 &&
+    return hwloc_set_cpubind(topology->hwloc, only, HWLOC_CPUBIND_THREAD) == 0 &&
+           sched_getaffinity(0, sizeof allowed, allowed) == 0 &&
            CPU_COUNT_S(sizeof allowed, allowed) == 1 && sched_getcpu() == cpu;
 }
 
@@ -94,17 +103,20 @@ static bool do_job(team_job *job, void *context, size_t rank, int cpu) {
 static void await_call(struct member *member) {
     double since_ns = now_ns();
     while (atomic_load(&member->lingers) && now_ns() - since_ns < SPIN_NS) {
-        if (sem_trywait(&member->call) == 0) return;
+        if (sem_trywait(&member->call) == 0)
+            return;
         port_relax();
     }
-    while (sem_wait(&member->call)) {}
+    while (sem_wait(&member->call)) {
+    }
 }
 
 static void *serve(void *argument) {
     struct member *member = argument;
     bool pinned = pin_self(member->team->topology, member->cpu);
     for (await_call(member); member->job; await_call(member)) {
-        member->misplaced = !do_job(member->job, member->context, member->rank, member->cpu) || !pinned;
+        member->misplaced =
+            !do_job(member->job, member->context, member->rank, member->cpu) || !pinned;
         atomic_fetch_add(&member->team->finished, 1);
     }
     return NULL;
@@ -134,7 +146,9 @@ static bool start_member(struct team *team, int cpu, struct error *error) {
     if (fault) {
         free(member);
         return FAIL(error, STATUS_FAILED, "cannot start a thread on CPU %d: %s", cpu,
-                    fault == EINVAL ? "it has gone offline or left the cpuset" : "too many threads or too little memory; see ulimit -u and -v");
+                    fault == EINVAL
+                        ? "it has gone offline or left the cpuset"
+                        : "too many threads or too little memory; see ulimit -u and -v");
     }
     team->members[cpu] = member;
     return true;
@@ -142,31 +156,41 @@ static bool start_member(struct team *team, int cpu, struct error *error) {
 
 static bool is_among(int cpu, const int *cpus, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (cpus[i] == cpu) return true;
+        if (cpus[i] == cpu)
+            return true;
     return false;
 }
 
 static bool take_places(struct team *team, const int *cpus, size_t count, struct error *error) {
     int caller_cpu = is_among(team->caller_cpu, cpus, count) ? team->caller_cpu : ABSENT;
-    if (caller_cpu == ABSENT) caller_cpu = is_among(sched_getcpu(), cpus, count) ? sched_getcpu() : cpus[0];
+    if (caller_cpu == ABSENT)
+        caller_cpu = is_among(sched_getcpu(), cpus, count) ? sched_getcpu() : cpus[0];
     for (size_t i = 0; i < team->lingering.count; i++) {
         int cpu = team->lingering.ids[i];
-        if (cpu == caller_cpu || !is_among(cpu, cpus, count)) atomic_store(&team->members[cpu]->lingers, false);
+        if (cpu == caller_cpu || !is_among(cpu, cpus, count))
+            atomic_store(&team->members[cpu]->lingers, false);
     }
     cpu_list_free(&team->lingering);
     if (caller_cpu != team->caller_cpu && !pin_self(team->topology, caller_cpu))
-        return FAIL(error, STATUS_FAILED, "cannot pin a thread to CPU %d: it has gone offline or left the cpuset, or pinning is forbidden here", caller_cpu);
+        return FAIL(error, STATUS_FAILED,
+                    "cannot pin a thread to CPU %d: it has gone offline or left the cpuset, or "
+                    "pinning is forbidden here",
+                    caller_cpu);
     team->caller_cpu = caller_cpu;
     for (size_t i = 0; i < count; i++) {
-        if (cpus[i] == caller_cpu) continue;
-        if (!team->members[cpus[i]] && !start_member(team, cpus[i], error)) return false;
+        if (cpus[i] == caller_cpu)
+            continue;
+        if (!team->members[cpus[i]] && !start_member(team, cpus[i], error))
+            return false;
         cpu_list_add(&team->lingering, cpus[i]);
     }
     return true;
 }
 
-bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context, struct error *error) {
-    if (!take_places(team, cpus, count, error)) return false;
+bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context,
+              struct error *error) {
+    if (!take_places(team, cpus, count, error))
+        return false;
     atomic_store(&team->finished, 0);
     size_t own_rank = 0;
     for (size_t rank = 0; rank < count; rank++) {
@@ -185,10 +209,15 @@ bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, v
     team_await(team, &team->finished, count - 1);
 
     if (atomic_load(&team->gave_up))
-        return FAIL(error, STATUS_FAILED, "a thread got no time on its CPU for %g s. Is a real-time task running there?", team->patience_s);
+        return FAIL(error, STATUS_FAILED,
+                    "a thread got no time on its CPU for %g s. Is a real-time task running there?",
+                    team->patience_s);
     for (size_t rank = 0; rank < count; rank++)
         if (rank == own_rank ? !in_place : team->members[cpus[rank]]->misplaced)
-            return FAIL(error, STATUS_FAILED, "a thread was moved off CPU %d: it went offline, or the cpuset or affinity changed", cpus[rank]);
+            return FAIL(
+                error, STATUS_FAILED,
+                "a thread was moved off CPU %d: it went offline, or the cpuset or affinity changed",
+                cpus[rank]);
     return true;
 }
 
@@ -207,15 +236,18 @@ struct team *team_create(const struct topology *topology, double patience_s) {
 void team_destroy(struct team *team) {
     for (size_t id = 0; id < team->topology->id_limit; id++) {
         struct member *member = team->members[id];
-        if (!member) continue;
+        if (!member)
+            continue;
         member->job = NULL;
         sem_post(&member->call);
     }
     for (size_t id = 0; id < team->topology->id_limit; id++) {
-        if (team->members[id]) pthread_join(team->members[id]->thread, NULL);
+        if (team->members[id])
+            pthread_join(team->members[id]->thread, NULL);
         free(team->members[id]);
     }
-    if (team->caller_cpu != ABSENT) hwloc_set_cpubind(team->topology->hwloc, team->first_affinity, HWLOC_CPUBIND_THREAD);
+    if (team->caller_cpu != ABSENT)
+        hwloc_set_cpubind(team->topology->hwloc, team->first_affinity, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(team->first_affinity);
     cpu_list_free(&team->lingering);
     free(team->members);

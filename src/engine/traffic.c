@@ -16,7 +16,8 @@ struct flow {
 
 /* Every thread goes on until all have had their time, so each is measured under the full load. */
 static bool flowing(struct flow *flow) {
-    return atomic_load_explicit(&flow->finishers, memory_order_relaxed) < flow->traffic->thread_count;
+    return atomic_load_explicit(&flow->finishers, memory_order_relaxed) <
+           flow->traffic->thread_count;
 }
 
 struct reader {
@@ -32,9 +33,11 @@ static size_t read_on(const struct flow *flow, struct reader *reader) {
     size_t line_bytes = port->line_bytes;
     for (size_t burst = 0; burst < BURSTS; burst++) {
         const volatile char *lines = reader->start + reader->at;
-        for (size_t at = 0; at < TRAFFIC_BURST_BYTES; at += line_bytes) (void)lines[at];
+        for (size_t at = 0; at < TRAFFIC_BURST_BYTES; at += line_bytes)
+            (void)lines[at];
         reader->at = (reader->at + TRAFFIC_BURST_BYTES) % reader->bytes;
-        if (pause_turns) spin(port, KERNEL_CYCLES, pause_turns);
+        if (pause_turns)
+            spin(port, KERNEL_CYCLES, pause_turns);
     }
     return (size_t)BURSTS * TRAFFIC_BURST_BYTES;
 }
@@ -54,8 +57,10 @@ static void run(void *context, size_t rank) {
     bool chases = traffic->chasing && rank == 0;
     struct reader reader = {0};
     if (!chases) {
-        reader.bytes = traffic->bytes / (traffic->thread_count - traffic->chasing) / TRAFFIC_BURST_BYTES * TRAFFIC_BURST_BYTES;
-        reader.start = flow->hardware->traffic_memory.start + (rank - traffic->chasing) * reader.bytes;
+        reader.bytes = traffic->bytes / (traffic->thread_count - traffic->chasing) /
+                       TRAFFIC_BURST_BYTES * TRAFFIC_BURST_BYTES;
+        reader.start =
+            flow->hardware->traffic_memory.start + (rank - traffic->chasing) * reader.bytes;
         /* Going on from the last run, it meets the lines that were read longest ago. */
         reader.at = flow->hardware->traffic_cursor_bytes % reader.bytes;
     }
@@ -68,11 +73,15 @@ static void run(void *context, size_t rank) {
         elapsed_ticks = (double)(port_ticks() - start_ticks);
     } while (elapsed_ticks < traffic->duration_ticks);
     atomic_fetch_add(&flow->finishers, 1);
-    while (flowing(flow)) chases ? chase_on(flow->hardware) : read_on(flow, &reader);
+    while (flowing(flow))
+        chases ? chase_on(flow->hardware) : read_on(flow, &reader);
 
-    if (chases) traffic->chase_ticks = elapsed_ticks / done;
-    else flow->bytes_per_tick[rank] = done / elapsed_ticks;
-    if (!chases && rank + 1 == traffic->thread_count) flow->hardware->traffic_cursor_bytes = reader.at;
+    if (chases)
+        traffic->chase_ticks = elapsed_ticks / done;
+    else
+        flow->bytes_per_tick[rank] = done / elapsed_ticks;
+    if (!chases && rank + 1 == traffic->thread_count)
+        flow->hardware->traffic_cursor_bytes = reader.at;
 }
 
 bool hardware_run_traffic(struct rig *rig, struct traffic *traffic, struct error *error) {
@@ -80,10 +89,14 @@ bool hardware_run_traffic(struct rig *rig, struct traffic *traffic, struct error
     AUTO_FREE double *bytes_per_tick = allocate(traffic->thread_count, sizeof *bytes_per_tick);
     struct flow flow = {.hardware = hardware, .traffic = traffic, .bytes_per_tick = bytes_per_tick};
     if (traffic->thread_count > traffic->chasing &&
-        !hardware_region(hardware, &hardware->traffic_memory, traffic->cpus[0], traffic->home, traffic->bytes, true, error))
+        !hardware_region(hardware, &hardware->traffic_memory, traffic->cpus[0], traffic->home,
+                         traffic->bytes, true, error))
         return false;
-    if (!keep_going(error) || !team_run(hardware->team, traffic->cpus, traffic->thread_count, run, &flow, error)) return false;
+    if (!keep_going(error) ||
+        !team_run(hardware->team, traffic->cpus, traffic->thread_count, run, &flow, error))
+        return false;
     traffic->bytes_per_tick = 0;
-    for (size_t rank = 0; rank < traffic->thread_count; rank++) traffic->bytes_per_tick += bytes_per_tick[rank];
+    for (size_t rank = 0; rank < traffic->thread_count; rank++)
+        traffic->bytes_per_tick += bytes_per_tick[rank];
     return true;
 }

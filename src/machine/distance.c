@@ -25,20 +25,28 @@ static bool share_cache(const struct cpu *a, const struct cpu *b, enum cache_lev
 
 /* Packages and nodes come before the L3: a node may span packages, and an L3 sub-NUMA clusters. */
 static enum reach reach_between(const struct cpu *a, const struct cpu *b) {
-    if (a == b) return REACH_SAME_CPU;
-    if (a->core == b->core) return REACH_SAME_CORE;
-    if (a->package != b->package) return REACH_OTHER_PACKAGE;
-    if (a->node != b->node) return REACH_OTHER_NODE;
-    if (share_cache(a, b, LEVEL_L2)) return REACH_SHARED_L2;
-    if (share_cache(a, b, LEVEL_L3)) return REACH_SAME_L3;
-    return a->cache[LEVEL_L3] == ABSENT && b->cache[LEVEL_L3] == ABSENT ? REACH_SAME_NODE : REACH_OTHER_L3;
+    if (a == b)
+        return REACH_SAME_CPU;
+    if (a->core == b->core)
+        return REACH_SAME_CORE;
+    if (a->package != b->package)
+        return REACH_OTHER_PACKAGE;
+    if (a->node != b->node)
+        return REACH_OTHER_NODE;
+    if (share_cache(a, b, LEVEL_L2))
+        return REACH_SHARED_L2;
+    if (share_cache(a, b, LEVEL_L3))
+        return REACH_SAME_L3;
+    return a->cache[LEVEL_L3] == ABSENT && b->cache[LEVEL_L3] == ABSENT ? REACH_SAME_NODE
+                                                                        : REACH_OTHER_L3;
 }
 
 static int numa_distance_of(const struct topology *topology, int from_node, int to_node) {
     return from_node == to_node ? 0 : topology_node_distance(topology, from_node, to_node);
 }
 
-struct distance distance_between(const struct topology *topology, const struct cpu *requester, const struct cpu *holder) {
+struct distance distance_between(const struct topology *topology, const struct cpu *requester,
+                                 const struct cpu *holder) {
     bool hybrid = topology->kind_count > 1;
     return (struct distance){
         .reach = reach_between(requester, holder),
@@ -49,12 +57,16 @@ struct distance distance_between(const struct topology *topology, const struct c
 }
 
 static enum reach reach_of_other_node(int package, const struct node *node) {
-    return node && node->package != ABSENT && node->package != package ? REACH_OTHER_PACKAGE : REACH_OTHER_NODE;
+    return node && node->package != ABSENT && node->package != package ? REACH_OTHER_PACKAGE
+                                                                       : REACH_OTHER_NODE;
 }
 
-struct distance distance_to_node(const struct topology *topology, const struct cpu *requester, int node) {
+struct distance distance_to_node(const struct topology *topology, const struct cpu *requester,
+                                 int node) {
     return (struct distance){
-        .reach = requester->node == node ? REACH_SAME_NODE : reach_of_other_node(requester->package, topology_node(topology, node)),
+        .reach = requester->node == node
+                     ? REACH_SAME_NODE
+                     : reach_of_other_node(requester->package, topology_node(topology, node)),
         .numa_distance = numa_distance_of(topology, requester->node, node),
         .requester_kind = topology->kind_count > 1 ? requester->kind : ABSENT,
         .holder_kind = ABSENT,
@@ -62,9 +74,12 @@ struct distance distance_to_node(const struct topology *topology, const struct c
 }
 
 int distance_compare(const struct distance *a, const struct distance *b) {
-    if (a->reach != b->reach) return (int)a->reach - (int)b->reach;
-    if (a->numa_distance != b->numa_distance) return a->numa_distance - b->numa_distance;
-    if (a->requester_kind != b->requester_kind) return a->requester_kind - b->requester_kind;
+    if (a->reach != b->reach)
+        return (int)a->reach - (int)b->reach;
+    if (a->numa_distance != b->numa_distance)
+        return a->numa_distance - b->numa_distance;
+    if (a->requester_kind != b->requester_kind)
+        return a->requester_kind - b->requester_kind;
     return a->holder_kind - b->holder_kind;
 }
 
@@ -73,15 +88,18 @@ static bool reach_is_ambiguous(const struct topology *topology, const struct dis
     for (size_t from = 0; from < topology->node_count; from++) {
         int package = topology->nodes[from].package;
         for (size_t to = 0; package != ABSENT && to < topology->node_count; to++)
-            if (from != to && reach_of_other_node(package, &topology->nodes[to]) == distance->reach &&
-                topology->node_distances[from * topology->node_count + to] != distance->numa_distance)
+            if (from != to &&
+                reach_of_other_node(package, &topology->nodes[to]) == distance->reach &&
+                topology->node_distances[from * topology->node_count + to] !=
+                    distance->numa_distance)
                 return true;
     }
     return false;
 }
 
 static struct label kind_name(const struct topology *topology, int kind) {
-    if (kind == 0) return label_of("P");
+    if (kind == 0)
+        return label_of("P");
     return topology->kind_count == 2 ? label_of("E") : label_of("E%d", kind);
 }
 
@@ -89,7 +107,8 @@ struct label distance_label(const struct topology *topology, const struct distan
     struct label label = label_of("%s", reaches[distance->reach].words);
     if (distance->numa_distance && reach_is_ambiguous(topology, distance))
         label_add(&label, " ", "(NUMA %d)", distance->numa_distance);
-    if (distance->requester_kind != ABSENT) label_add(&label, ", ", "%s", kind_name(topology, distance->requester_kind).text);
+    if (distance->requester_kind != ABSENT)
+        label_add(&label, ", ", "%s", kind_name(topology, distance->requester_kind).text);
     if (distance->holder_kind != ABSENT && distance->holder_kind != distance->requester_kind)
         label_add(&label, " from ", "%s", kind_name(topology, distance->holder_kind).text);
     return label;

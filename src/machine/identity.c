@@ -17,22 +17,38 @@ static struct label read_model(void) {
     static const char *const keys[] = {"model name", "cpu", "uarch"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         struct label model = cpu_field(keys[i]);
-        if (model.text[0]) return model;
+        if (model.text[0])
+            return model;
     }
     struct label part = cpu_field("CPU part");
-    return part.text[0] ? label_of("Arm implementer %s part %s", cpu_field("CPU implementer").text, part.text) : part;
+    return part.text[0] ? label_of("Arm implementer %s part %s", cpu_field("CPU implementer").text,
+                                   part.text)
+                        : part;
 }
 
 /* Only x86 has a flag for it, so elsewhere the firmware's own name has to tell. */
 static struct label read_hypervisor(void) {
-    static const char *const makers[] = {"QEMU", "KVM", "VMware", "Xen", "VirtualBox", "Virtual Machine", "Google Compute Engine", "Parallels", "OpenStack"};
+    static const char *const makers[] = {"QEMU",
+                                         "KVM",
+                                         "VMware",
+                                         "Xen",
+                                         "VirtualBox",
+                                         "Virtual Machine",
+                                         "Google Compute Engine",
+                                         "Parallels",
+                                         "OpenStack"};
     struct label product = label_of("%s %s", dmi("sys_vendor").text, dmi("product_name").text);
     for (size_t i = 0; i < COUNT_OF(makers); i++)
-        if (strstr(product.text, makers[i])) return label_of("%s", makers[i]);
-    if (strstr(product.text, "Amazon EC2") && !strstr(product.text, "metal")) return label_of("Amazon EC2");
-    if (strstr(read_first_line("/sys/devices/system/clocksource/clocksource0/available_clocksource").text, "kvm-clock"))
+        if (strstr(product.text, makers[i]))
+            return label_of("%s", makers[i]);
+    if (strstr(product.text, "Amazon EC2") && !strstr(product.text, "metal"))
+        return label_of("Amazon EC2");
+    if (strstr(read_first_line("/sys/devices/system/clocksource/clocksource0/available_clocksource")
+                   .text,
+               "kvm-clock"))
         return label_of("KVM");
-    return label_of("%s", keyed_value_has_word("/proc/cpuinfo", "flags", "hypervisor") ? "unnamed" : "");
+    return label_of("%s",
+                    keyed_value_has_word("/proc/cpuinfo", "flags", "hypervisor") ? "unnamed" : "");
 }
 
 struct identity identity_read(int cpu) {
@@ -48,6 +64,7 @@ struct identity identity_read(int cpu) {
         .hypervisor = read_hypervisor(),
         .governor = read_first_line("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu),
     };
-    if (identity.firmware.text[0]) label_add(&identity.firmware, " ", "%s", dmi("bios_date").text);
+    if (identity.firmware.text[0])
+        label_add(&identity.firmware, " ", "%s", dmi("bios_date").text);
     return identity;
 }

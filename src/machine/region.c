@@ -19,7 +19,8 @@ size_t base_page_bytes(void) {
 }
 
 static size_t huge_page_bytes(void) {
-    size_t bytes = strtoull(read_first_line("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").text, NULL, 10);
+    size_t bytes = strtoull(
+        read_first_line("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").text, NULL, 10);
     return max_size(bytes, base_page_bytes());
 }
 
@@ -31,24 +32,32 @@ static double lower_limit(double limit_bytes, double other_bytes) {
 /* The tightest memory.max from our control group up: past it, the kernel kills without a word. */
 static double control_group_bytes(void) {
     struct label group = read_keyed_value("/proc/self/cgroup", "0:");
-    double limit_bytes = lower_limit(INFINITY, strtod(read_first_line("/sys/fs/cgroup/memory/memory.limit_in_bytes").text, NULL));
+    double limit_bytes = lower_limit(
+        INFINITY,
+        strtod(read_first_line("/sys/fs/cgroup/memory/memory.limit_in_bytes").text, NULL));
     for (char *end = group.text + strlen(group.text); end; end = strrchr(group.text, '/')) {
         *end = '\0';
-        limit_bytes = lower_limit(limit_bytes, strtod(read_first_line("/sys/fs/cgroup%s/memory.max", group.text).text, NULL));
+        limit_bytes = lower_limit(
+            limit_bytes,
+            strtod(read_first_line("/sys/fs/cgroup%s/memory.max", group.text).text, NULL));
     }
     return limit_bytes;
 }
 
-bool check_memory_fits(const struct topology *topology, int node, size_t bytes, struct error *error) {
+bool check_memory_fits(const struct topology *topology, int node, size_t bytes,
+                       struct error *error) {
     const struct node *home = topology_node(topology, node);
     double limit_bytes = lower_limit(INFINITY, home ? (double)home->bytes : 0);
     if (topology->is_this_machine) {
-        limit_bytes = lower_limit(limit_bytes, 1024 * strtod(read_keyed_value("/proc/meminfo", "MemAvailable").text, NULL));
+        limit_bytes = lower_limit(
+            limit_bytes,
+            1024 * strtod(read_keyed_value("/proc/meminfo", "MemAvailable").text, NULL));
         limit_bytes = fmin(limit_bytes, control_group_bytes());
     }
     limit_bytes *= 0.8;
     return (double)bytes <= limit_bytes ||
-           FAIL(error, STATUS_UNSUPPORTED, "%s is more memory than can be spared here. Ask for at most %s.",
+           FAIL(error, STATUS_UNSUPPORTED,
+                "%s is more memory than can be spared here. Ask for at most %s.",
                 label_of_bytes((double)bytes).text, label_of_bytes(limit_bytes).text);
 }
 
@@ -62,16 +71,21 @@ static bool bind_to_node(const struct region *region) {
 }
 
 static size_t huge_bytes_in_process(void) {
-    return KIB * strtoull(read_keyed_value("/proc/self/smaps_rollup", "AnonHugePages").text, NULL, 10);
+    return KIB *
+           strtoull(read_keyed_value("/proc/self/smaps_rollup", "AnonHugePages").text, NULL, 10);
 }
 
 static char *map_aligned(size_t bytes, size_t alignment) {
     size_t slack = alignment - base_page_bytes();
-    char *mapped = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) return NULL;
+    char *mapped =
+        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
     size_t before = -(uintptr_t)mapped % alignment;
-    if (before) munmap(mapped, before);
-    if (slack > before) munmap(mapped + before + bytes, slack - before);
+    if (before)
+        munmap(mapped, before);
+    if (slack > before)
+        munmap(mapped + before + bytes, slack - before);
     return mapped + before;
 }
 
@@ -80,24 +94,35 @@ static void touch_pages(struct region *region, bool huge_pages) {
     size_t huge_before = huge_pages ? huge_bytes_in_process() : 0;
     /* Each page gets a mark of its own, or a hypervisor could merge them. */
     for (size_t at = 0; at < region->bytes && !stop_signal(); at += small_bytes)
-        *(volatile uintptr_t *)(region->start + at + small_bytes - sizeof(uintptr_t)) = (uintptr_t)region->start + at;
-    if (huge_pages && huge_bytes_in_process() < huge_before + region->bytes / 10 * 9) region->page_bytes = small_bytes;
+        *(volatile uintptr_t *)(region->start + at + small_bytes - sizeof(uintptr_t)) =
+            (uintptr_t)region->start + at;
+    if (huge_pages && huge_bytes_in_process() < huge_before + region->bytes / 10 * 9)
+        region->page_bytes = small_bytes;
 }
 
-bool region_create(struct region *region, size_t bytes, int node, int near_node, bool huge_pages, struct error *error) {
+bool region_create(struct region *region, size_t bytes, int node, int near_node, bool huge_pages,
+                   struct error *error) {
     size_t page_bytes = huge_pages ? huge_page_bytes() : base_page_bytes();
     bytes = divide_up(bytes, page_bytes) * page_bytes;
-    *region = (struct region){.start = map_aligned(bytes, page_bytes), .bytes = bytes, .node = node, .page_bytes = page_bytes};
+    *region = (struct region){.start = map_aligned(bytes, page_bytes),
+                              .bytes = bytes,
+                              .node = node,
+                              .page_bytes = page_bytes};
     if (!region->start)
-        return FAIL(error, STATUS_FAILED, "cannot map %s: %s", label_of_bytes((double)bytes).text, strerror(errno));
+        return FAIL(error, STATUS_FAILED, "cannot map %s: %s", label_of_bytes((double)bytes).text,
+                    strerror(errno));
     madvise(region->start, bytes, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     if (!bind_to_node(region) && node != near_node) {
-        error_set(error, STATUS_UNSUPPORTED, "cannot place memory on node %d: %s. A container needs --cap-add SYS_NICE for that.", node, strerror(errno));
+        error_set(
+            error, STATUS_UNSUPPORTED,
+            "cannot place memory on node %d: %s. A container needs --cap-add SYS_NICE for that.",
+            node, strerror(errno));
         region_free(region);
         return false;
     }
     touch_pages(region, huge_pages);
-    if (region_verify(region, error)) return true;
+    if (region_verify(region, error))
+        return true;
     region_free(region);
     return false;
 }
@@ -108,17 +133,22 @@ bool region_verify(struct region *region, struct error *error) {
     int nodes[MOST_PAGES];
     size_t page_count = region->bytes / region->page_bytes;
     size_t asked = min_size(page_count, MOST_PAGES);
-    for (size_t i = 0; i < asked; i++) pages[i] = region->start + i * page_count / asked * region->page_bytes;
+    for (size_t i = 0; i < asked; i++)
+        pages[i] = region->start + i * page_count / asked * region->page_bytes;
     region->verified = numa_move_pages(0, asked, pages, NULL, nodes, 0) == 0;
     for (size_t i = 0; region->verified && i < asked; i++) {
-        if (nodes[i] < 0) region->verified = false;
+        if (nodes[i] < 0)
+            region->verified = false;
         else if (nodes[i] != region->node)
-            return FAIL(error, STATUS_FAILED, "memory meant for node %d is on node %d. Is node %d full?", region->node, nodes[i], region->node);
+            return FAIL(error, STATUS_FAILED,
+                        "memory meant for node %d is on node %d. Is node %d full?", region->node,
+                        nodes[i], region->node);
     }
     return true;
 }
 
 void region_free(struct region *region) {
-    if (region->start) munmap(region->start, region->bytes);
+    if (region->start)
+        munmap(region->start, region->bytes);
     *region = (struct region){0};
 }

@@ -7,7 +7,8 @@
 static size_t band_of(double sample, double mean) {
     static const double bounds[BAND_COUNT - 1] = {0.10, 0.25, 0.50, 0.75};
     size_t band = 0;
-    for (size_t i = 0; i < BAND_COUNT - 1; i++) band += fabs(sample - mean) > bounds[i] * fabs(mean);
+    for (size_t i = 0; i < BAND_COUNT - 1; i++)
+        band += fabs(sample - mean) > bounds[i] * fabs(mean);
     return band;
 }
 
@@ -32,20 +33,25 @@ struct bands bands_of(const double *samples, size_t count) {
         struct moments *band = &bands.band[band_of(samples[i], bands.all.mean)];
         band->count++;
         band->mean += samples[i];
-        if (samples[i] < samples[bands.lowest_index]) bands.lowest_index = i;
-        if (samples[i] > samples[bands.highest_index]) bands.highest_index = i;
+        if (samples[i] < samples[bands.lowest_index])
+            bands.lowest_index = i;
+        if (samples[i] > samples[bands.highest_index])
+            bands.highest_index = i;
     }
-    for (size_t i = 0; i < BAND_COUNT; i++) bands.band[i].mean = per_sample(bands.band[i].mean, bands.band[i].count);
+    for (size_t i = 0; i < BAND_COUNT; i++)
+        bands.band[i].mean = per_sample(bands.band[i].mean, bands.band[i].count);
     for (size_t i = 0; i < count; i++) {
         add_deviation(&bands.all, samples[i]);
         add_deviation(&bands.band[band_of(samples[i], bands.all.mean)], samples[i]);
     }
     finish_deviations(&bands.all);
-    for (size_t i = 0; i < BAND_COUNT; i++) finish_deviations(&bands.band[i]);
+    for (size_t i = 0; i < BAND_COUNT; i++)
+        finish_deviations(&bands.band[i]);
     return bands;
 }
 
-void histogram_of(const double *samples, size_t count, double low, double width, size_t *bins, size_t bin_count) {
+void histogram_of(const double *samples, size_t count, double low, double width, size_t *bins,
+                  size_t bin_count) {
     double last = (double)(bin_count - 1);
     for (size_t i = 0; i < count; i++) {
         double bin = (samples[i] - low) / width;

@@ -1,0 +1,46 @@
+#pragma once
+
+/* From an event's name to what perf_event_open is told. */
+
+#include "counters/processor.h"
+#include "results/document.h"
+
+#include <linux/perf_event.h>
+
+struct event_code {
+    struct label name;
+    struct label counted_as; /* the processor's own event, where the name is an alias */
+    struct label pmu;        /* in sysfs; empty for the core's and the kernel's own */
+    struct perf_event_attr attr;
+    bool has_modifier; /* :u or :k */
+};
+
+/* Tries generic names, rNNNN, mem:ADDRESS, pmu/field=value/, our table and then libpfm4. */
+bool event_resolve(const struct processor *processor, const char *name, struct event_code *code,
+                   struct error *error);
+
+struct event_codes {
+    struct event_code *items;
+    size_t count;
+};
+
+/* A list in which commas part events, except between a PMU's slashes. */
+bool events_resolve(const struct processor *processor, const char *list, struct event_codes *codes,
+                    struct error *error);
+void event_codes_free(struct event_codes *codes);
+
+bool needs_core_pmu(const struct event_code *code);
+bool counts_nanoseconds(const struct event_code *code);
+
+/* Writes `event`, `counted_as`, `type` and `config`. */
+void record_code(json_t *record, const struct event_code *code);
+
+/* The parts of event_resolve that are in other files. */
+bool resolve_in_sysfs(const struct processor *processor, const char *name, struct event_code *code,
+                      struct error *error);
+bool resolve_with_libpfm(const struct processor *processor, const char *name,
+                         struct perf_event_attr *attr);
+
+/* One name to a line. */
+void list_sysfs_events(const struct processor *processor, FILE *out);
+void list_libpfm_events(const struct processor *processor, FILE *out);

@@ -1,0 +1,18 @@
+#pragma once
+
+/* What differs between two results, and which machines of a fleet stand out. */
+
+#include "results/sources.h"
+
+/* Replaces the document's results with `figures`: an object that has, under a name that does not
+ * depend on the machine, each figure's `value`, `unit`, `spread`, `runs`, `more_is_better` and
+ * `conditions`. Figures of one name are the same quantity only if their conditions agree. */
+void reduce_to_figures(json_t *document);
+
+/* Empty if the two are the same quantity, and otherwise how they differ. */
+struct label unlike_conditions(const json_t *figure, const json_t *other);
+
+/* Adds a comparison of reduced documents to `document`. `worst_slowdown` is the largest, as a
+ * fraction, that noise does not explain. */
+bool compare_sources(const struct sources *sources, double least_effect, json_t *document,
+                     double *worst_slowdown, struct error *error);

@@ -1,0 +1,71 @@
+#pragma once
+
+/* What the views share, and the view of each kind of result. */
+
+#include "results/sources.h"
+#include "views/page.h"
+
+enum unit { UNIT_NS, UNIT_CYCLES, UNIT_TICKS, UNIT_COUNT };
+extern const char *const unit_names[UNIT_COUNT];
+
+struct view {
+    struct page *page;
+    const struct source *source;
+    const json_t *machine, *result;
+    enum unit unit;
+};
+
+/* How many of the view's unit make a nanosecond. `record` gives the core clock if it has one, and
+ * otherwise the result does. NaN if that is not known. */
+double per_ns(const struct view *view, const json_t *record);
+
+/* The record's latency in the view's unit, with as many digits as its precision earns. */
+struct label latency_label(const struct view *view, const json_t *record);
+struct label measured_label(double value, double uncertainty);
+
+/* Nanoseconds in the view's unit, to three digits. */
+struct label time_label(const struct view *view, double ns);
+
+/* "12.3%" and "1,234,567"; "-" if unknown. */
+struct label percent_label(double fraction);
+struct label count_label(double count);
+
+/* A counter's name, and the processor's own event if that is another. */
+struct label event_label(const json_t *record);
+
+/* For a dry run: each record's event and encoding. */
+void add_programmed(const struct view *view, const json_t *records);
+
+/* "L1" for "l1", "CAS" for "cas", "load" for "load". */
+struct label spoken_name(const char *name);
+
+PRINTF_LIKE(3)
+void view_fact(const struct view *view, const char *value, const char *name_format, ...);
+
+void view_event(const struct view *view);
+void view_table(const struct view *view);
+void view_matrix(const struct view *view);
+void view_memory(const struct view *view);
+void view_contend(const struct view *view);
+void view_survey(const struct view *view);
+void view_doctor(const struct view *view);
+void view_comparison(const struct view *view);
+void view_stat(const struct view *view);
+void view_profile(const struct view *view);
+void view_l3(const struct view *view);
+void view_validate(const struct view *view);
+
+/* One line for each event of a document that has several. */
+void view_event_overview(const struct view *view);
+
+/* One table with a column group for each view's result. */
+void view_tables_side_by_side(const struct view *views, size_t count);
+
+void view_machine(const struct view *view);
+
+/* "2 sockets, 2 NUMA nodes, 192 cores, 384 CPUs". */
+struct label topology_in_words(const json_t *topology);
+
+/* Builds the whole page. `selection`, unless null, keeps only the shapes with those names. */
+bool page_build(const struct sources *sources, enum unit unit, const char *selection,
+                struct page *page, struct error *error);

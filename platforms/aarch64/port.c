@@ -1,0 +1,24 @@
+#include "port.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+PORT_KERNEL_SET(with_lse);
+PORT_KERNEL_SET(with_llsc);
+
+bool port_open(const char *atomics, struct port *port) {
+    enum { HAS_LSE = 1 << 8 };
+    bool uses_lse = getauxval(AT_HWCAP) & HAS_LSE && !(atomics && strcmp(atomics, "llsc") == 0);
+    uint64_t cache_type = 0;
+    __asm__("mrs %0, ctr_el0" : "=r"(cache_type));
+    *port = (struct port){
+        .name = "aarch64",
+        .timer = "cntvct_el0",
+        .atomics = uses_lse ? "lse" : "llsc",
+        .kernels = uses_lse ? with_lse : with_llsc,
+        .cycles_per_link = 1,
+        .line_bytes = (size_t)4 << (cache_type >> 16 & 0xF),
+        .flush_may_stop_short = true,
+    };
+    return !atomics || strcmp(atomics, port->atomics) == 0;
+}

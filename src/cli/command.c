@@ -1,0 +1,71 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+const struct command commands[COMMAND_COUNT] = {
+    [COMMAND_EVENT] = {.summary = "time one operation on a cache line in one state and place",
+                       .study = command_event},
+    [COMMAND_TABLE] = {.name = "table",
+                       .summary = "every operation, state and distance",
+                       .study = command_table},
+    [COMMAND_MATRIX] = {.name = "matrix",
+                        .summary =
+                            "one event between every pair of CPUs, and the groups that it reveals",
+                        .study = command_matrix},
+    [COMMAND_MEMORY] = {.name = "memory",
+                        .summary = "latency against working-set size; cache levels; node to node",
+                        .study = command_memory},
+    [COMMAND_CONTEND] = {.name = "contend",
+                         .summary =
+                             "1 to N threads on one line: throughput, fairness, false sharing",
+                         .study = command_contend},
+    [COMMAND_SURVEY] = {.name = "survey",
+                        .summary = "table, matrix, memory, contend and doctor inside a time budget",
+                        .study = command_survey},
+    [COMMAND_DOCTOR] = {.name = "doctor",
+                        .summary =
+                            "whether this machine can give trustworthy numbers, and how to fix it",
+                        .study = command_doctor},
+    [COMMAND_REPORT] = {.name = "report",
+                        .operands = "FILE...",
+                        .summary = "saved results, or another tool's matrix, in any format",
+                        .run = command_report},
+    [COMMAND_COMPARE] = {.name = "compare",
+                         .operands = "FILE FILE...",
+                         .summary =
+                             "what differs between two runs, or which machine of a fleet is odd",
+                         .run = command_compare},
+    [COMMAND_STAT] = {.name = "stat",
+                      .operands = "-- COMMAND...",
+                      .summary = "count hardware events over a command",
+                      .wraps_a_command = true,
+                      .run = command_stat},
+    [COMMAND_PROFILE] = {.name = "profile",
+                         .operands = "-- COMMAND...",
+                         .summary = "find the functions and lines that miss the cache",
+                         .wraps_a_command = true,
+                         .run = command_profile},
+    [COMMAND_L3] = {.name = "l3",
+                    .operands = "[-- COMMAND...]",
+                    .summary = "watch AMD's L3: hit rate, bandwidth and miss latency",
+                    .wraps_a_command = true,
+                    .run = command_l3},
+    [COMMAND_VALIDATE] = {.name = "validate",
+                          .summary = "check the counters against workloads with known answers",
+                          .run = command_validate},
+    [COMMAND_GENERATE] = {.name = "generate",
+                          .operands = "man|bash|zsh",
+                          .summary = "print the manual page or a shell's completions",
+                          .run = command_generate},
+};
+
+void print_error(struct error *error) {
+    fputs("ccbench: ", stderr);
+    for (char *rest = error->message; rest;)
+        fprintf(stderr, "%s\n", make_printable(strsep(&rest, "\n")));
+}
+
+struct label command_invocation(enum command_id command) {
+    return commands[command].name ? label_of("ccbench %s", commands[command].name)
+                                  : label_of("ccbench");
+}

@@ -1,0 +1,186 @@
+/* One page that needs nothing else: no fonts, scripts or images from anywhere. */
+
+#include "base/memory.h"
+#include "render/render.h"
+#include "render/svg.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+    "<link rel=\"icon\" href=\"data:,\">\n<style>\n"
+    ":root{color-scheme:light "
+    "dark;--ink:#1c1e21;--paper:#fff;--faint:#5c626b;--rule:#d5d8dd;--wash:#f3f5f8}\n"
+    "@media screen and "
+    "(prefers-color-scheme:dark){:root{--ink:#e4e6ea;--paper:#17191c;--faint:#a3a9b3;--rule:#"
+    "3b3f46;--wash:#22252a}}\n"
+    "body{font:15px/1.5 "
+    "system-ui,sans-serif;color:var(--ink);background:var(--paper);max-width:60rem;margin:2rem "
+    "auto;padding:0 1rem;overflow-wrap:anywhere}\n"
+    "h1{font-size:1.6rem}h2{font-size:1.2rem;margin:2.2rem 0 .6rem;border-bottom:1px solid "
+    "var(--rule);break-after:avoid}\n"
+    "p{margin:.4rem 0}.note,figcaption{color:var(--faint)}figure{margin:1.2rem "
+    "0;overflow-x:auto;break-inside:avoid}\n"
+    ".findings{background:var(--wash);padding:.8rem 1rem .8rem "
+    "2rem;border-radius:6px}.warning{border-left:3px solid #d55e00;padding-left:.7rem}\n"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums;overflow-wrap:normal;margin-"
+    "top:.3rem}th,td{padding:.12rem .7rem;text-align:left}\n"
+    "thead{border-block:1px solid var(--ink)}tbody{border-bottom:1px solid var(--ink)}tbody "
+    "tr:hover{background:var(--wash)}\n"
+    ".number{text-align:right}th[colspan]{text-align:center}.start{border-top:1px solid "
+    "var(--rule)}.code{font-family:monospace;white-space:pre}\n"
+    ".bar{width:12rem}.bar "
+    "div{height:.8em;background:#0072b2;print-color-adjust:exact}svg{display:block;width:100%;max-"
+    "width:32rem}.map svg{max-width:42rem}\n"
+    "#tip{position:fixed;pointer-events:none;background:var(--ink);color:var(--paper);padding:."
+    "2rem .5rem;border-radius:4px;white-space:nowrap;will-change:transform;top:0;left:0}\n"
+    "@media print{body{margin:0;font-size:10pt}figure{overflow:visible}svg,.map "
+    "svg{max-width:11cm}#tip{display:none}}\n</style>\n";
+
+/* The values are looked up from the pointer's place, so the cells need no elements of their own. */
+static const char tail[] =
+    "<div id=\"tip\" hidden></div>\n<script>\nconst tip = document.getElementById('tip');\n"
+    "for (const figure of document.querySelectorAll('.map')) {\n"
+    "  const cells = figure.querySelector('.cells'), data = "
+    "JSON.parse(figure.querySelector('script').textContent);\n"
+    "  const size = data.cpus.length, at = (offset, side) => Math.max(0, Math.min(size - 1, "
+    "Math.floor(offset / side * size)));\n"
+    "  cells.addEventListener('pointerleave', () => tip.hidden = true);\n"
+    "  cells.addEventListener('pointermove', event => {\n"
+    "    const point = new DOMPoint(event.clientX, "
+    "event.clientY).matrixTransform(cells.getScreenCTM().inverse()), box = cells.getBBox();\n"
+    "    const row = at(point.y - box.y, box.height), column = at(point.x - box.x, box.width), "
+    "value = data.values[row * size + column];\n"
+    "    tip.textContent = `${data.rows} ${data.cpus[row]}, ${data.columns} ${data.cpus[column]}: "
+    "${value === null ? 'no figure' : value + ' ' + data.unit}`;\n"
+    "    tip.hidden = false;\n"
+    "    tip.style.transform = `translate(${Math.min(event.clientX + 12, innerWidth - "
+    "tip.offsetWidth - 20)}px, ${event.clientY + 16}px)`;\n"
+    "  });\n}\n</script>\n</body></html>\n";
+
+static void write_element(FILE *out, const char *tag, const char *attributes, const char *text) {
+    fprintf(out, "<%s%s>", tag, attributes);
+    write_xml_text(out, text);
+    fprintf(out, "</%s>", tag);
+}
+
+static void draw_table(FILE *out, const struct table *table) {
+    static const char *const classes[] = {[COLUMN_TEXT] = "",
+                                          [COLUMN_NUMBER] = " class=\"number\"",
+                                          [COLUMN_CODE] = " class=\"code\"",
+                                          [COLUMN_BAR] = " class=\"bar\""};
+    fputs("<table><thead><tr>", out);
+    for (size_t i = 0; table_has_groups(table) && i < table->column_count;
+         i += group_span(table, i))
+        write_element(out, "th", label_of(" colspan=\"%zu\"", group_span(table, i)).text,
+                      table->columns[i].group);
+    if (table_has_groups(table))
+        fputs("</tr>\n<tr>", out);
+    for (size_t i = 0; i < table->column_count; i++)
+        write_element(out, "th", classes[table->columns[i].style], table->columns[i].heading);
+    fputs("</tr></thead><tbody>\n", out);
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        fputs(row_starts_group(table, row) ? "<tr class=\"start\">" : "<tr>", out);
+        for (size_t i = 0; i < table->column_count; i++) {
+            enum column_style style = table->columns[i].style;
+            if (style == COLUMN_BAR)
+                fprintf(out, "<td%s><div style=\"width:%zu%%\"></div></td>", classes[style],
+                        bar_length(table_cell(table, row, i), 100));
+            else
+                write_element(out, "td", classes[style], table_cell(table, row, i));
+        }
+        fputs("</tr>\n", out);
+    }
+    fputs("</tbody></table>", out);
+}
+
+static void write_hover_data(FILE *out, const struct shape *shape) {
+    enum { MOST_CELLS = 512 };
+    const struct heat_map *map = &shape->heat_map;
+    size_t block = divide_up(map->cpus.count, MOST_CELLS);
+    size_t size = divide_up(map->cpus.count, block);
+    fprintf(out,
+            "<script "
+            "type=\"application/"
+            "json\">{\"rows\":\"%s\",\"columns\":\"%s\",\"unit\":\"%s%s\",\"cpus\":[",
+            map->row_role, map->column_role, shape->unit,
+            block > 1 ? label_of(" (mean of %zu x %zu from here)", block, block).text : "");
+    for (size_t i = 0; i < size; i++)
+        fprintf(out, "%s%d", i ? "," : "", map->cpus.ids[i * block]);
+    fputs("],\"values\":[", out);
+    for (size_t i = 0; i < size * size; i++) {
+        double value = heat_block(map, block, i / size, i % size);
+        fprintf(out, "%s%s", i ? "," : "", isnan(value) ? "null" : label_of_number(value).text);
+    }
+    fputs("]}</script>", out);
+}
+
+static void draw_figure(FILE *out, const struct shape *shape) {
+    fputs(shape->kind == SHAPE_HEAT_MAP ? "<figure class=\"map\">" : "<figure>", out);
+    write_element(out, "figcaption", "", shape->text);
+    if (shape->kind == SHAPE_TABLE)
+        draw_table(out, &shape->table);
+    else {
+        fprintf(out, "<svg role=\"img\" viewBox=\"0 0 %g %g\" %s>\n", FIGURE_WIDTH_PT,
+                figure_height_pt(shape), SVG_TEXT_STYLE);
+        draw_svg_figure(out, shape);
+        fputs("</svg>", out);
+    }
+    if (shape->kind == SHAPE_HEAT_MAP)
+        write_hover_data(out, shape);
+    fputs("</figure>", out);
+}
+
+static void draw_all_of_role(FILE *out, const struct page *page, enum text_role role) {
+    bool is_finding = role == TEXT_FINDING;
+    size_t count = 0;
+    for (size_t i = 0; i < page->shape_count; i++) {
+        const struct shape *shape = page->shapes[i];
+        if (shape->kind != SHAPE_TEXT || shape->role != role)
+            continue;
+        if (!count++)
+            fputs(is_finding ? "<ul class=\"findings\">\n" : "<h2>Warnings</h2>\n", out);
+        write_element(out, is_finding ? "li" : "p", is_finding ? "" : " class=\"warning\"",
+                      shape->text);
+        fputc('\n', out);
+    }
+    if (count && is_finding)
+        fputs("</ul>\n", out);
+}
+
+static void draw_body(FILE *out, const struct page *page, bool of_machine) {
+    for (size_t i = 0; i < page->shape_count; i++) {
+        const struct shape *shape = page->shapes[i];
+        if (shape->summary_only || text_equal(shape->name.text, "machine") != of_machine)
+            continue;
+        if (shape->kind == SHAPE_HEADING)
+            write_element(out, "h2", "", shape->text);
+        else if (shape->kind == SHAPE_TEXT && shape->role == TEXT_NOTE)
+            write_element(out, "p", " class=\"note\"", shape->text);
+        else if (shape->kind == SHAPE_TABLE || is_figure(shape))
+            draw_figure(out, shape);
+        else
+            continue;
+        fputc('\n', out);
+    }
+}
+
+bool render_html(const struct rendering *rendering, struct error *error) {
+    (void)error;
+    FILE *out = rendering->out;
+    const struct page *page = rendering->page;
+    fputs(head, out);
+    write_element(out, "title", "", page->title);
+    fputs("</head><body>\n", out);
+    write_element(out, "h1", "", page->title);
+    draw_all_of_role(out, page, TEXT_FINDING);
+    draw_body(out, page, false);
+    draw_all_of_role(out, page, TEXT_WARNING);
+    draw_body(out, page, true);
+    fputs(tail, out);
+    return true;
+}

@@ -1,0 +1,144 @@
+/* Curves and histograms. */
+
+#include "base/memory.h"
+#include "render/svg.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Markers and dashes tell series apart where colour does not. */
+static const struct {
+    const char *marker, *dashes;
+} styles[] = {
+    {"m-1.6 0a1.6 1.6 0 1 0 3.2 0a1.6 1.6 0 1 0 -3.2 0", "none"},
+    {"m-1.5 -1.5h3v3h-3z", "4 1.5"},
+    {"m0 -2l2 3.4h-4z", "1 1.5"},
+    {"m0 -2.1l2.1 2.1l-2.1 2.1l-2.1 -2.1z", "4 1.5 1 1.5"},
+    {"m0 2l2 -3.4h-4z", "2 2"},
+};
+
+struct scale {
+    struct axis axis;
+    struct ticks ticks;
+    double from_pt, to_pt;
+};
+
+static double place(const struct scale *scale, double value) {
+    const struct ticks *ticks = &scale->ticks;
+    double fraction = ticks->is_log ? log(value / ticks->low) / log(ticks->high / ticks->low)
+                                    : (value - ticks->low) / (ticks->high - ticks->low);
+    return scale->from_pt + fraction * (scale->to_pt - scale->from_pt);
+}
+
+/* A name too long for its place is broken at a space. */
+static void draw_tick_label(FILE *out, double x, double y, const char *text, size_t room_letters) {
+    const char *space = strlen(text) > room_letters ? strchr(text, ' ') : NULL;
+    svg_text(out, x, y, "middle", space ? label_of("%.*s", (int)(space - text), text).text : text);
+    if (space)
+        svg_text(out, x, y + 7.5, "middle", space + 1);
+}
+
+static void draw_frame(FILE *out, const struct scale *x, const struct scale *y, double height_pt) {
+    bool named = x->axis.scale == AXIS_NAMES;
+    double room_pt = (x->to_pt - x->from_pt) / (double)max_size(x->ticks.count, 1);
+    fprintf(out, "<g font-size=\"%.1f\">", named ? fmin(7.5, room_pt / 4.5) : 7.5);
+    for (size_t i = 0; i < x->ticks.count; i++) {
+        double at = place(x, x->ticks.values[i]);
+        svg_line(out, at, y->from_pt, at, y->from_pt + 2.5, "");
+        draw_tick_label(out, at, y->from_pt + 10.5, tick_label(&x->axis, x->ticks.values[i]).text,
+                        named ? (size_t)(room_pt / 4.2) : SIZE_MAX);
+    }
+    fputs("</g>", out);
+    for (size_t i = 0; i < y->ticks.count; i++) {
+        double at = place(y, y->ticks.values[i]);
+        svg_line(out, x->from_pt, at, x->to_pt, at, "opacity=\"0.15\"");
+        svg_text(out, x->from_pt - 3, at + 2.5, "end",
+                 tick_label(&y->axis, y->ticks.values[i]).text);
+    }
+    svg_line(out, x->from_pt, y->from_pt, x->to_pt, y->from_pt, "");
+    svg_line(out, x->from_pt, y->from_pt, x->from_pt, y->to_pt, "");
+    if (!named)
+        svg_text(out, (x->from_pt + x->to_pt) / 2, height_pt - 3, "middle", x->axis.title.text);
+    svg_upright_text(out, 7, (y->from_pt + y->to_pt) / 2, y->axis.title.text);
+}
+
+static void draw_series(FILE *out, const struct series *series, size_t index, const struct scale *x,
+                        const struct scale *y, double *legend_pt) {
+    enum { LEGEND_Y = 7, MOST_MARKED = 24 };
+    struct label hex = colour_label(series_colour(index));
+    const char *colour = hex.text;
+    fprintf(out,
+            "<path fill=\"none\" stroke=\"%s\" stroke-dasharray=\"%s\" stroke-linejoin=\"round\" "
+            "d=\"M%.1f %dh14",
+            colour, styles[index % COUNT_OF(styles)].dashes, *legend_pt, LEGEND_Y);
+    for (size_t i = 0; i < series->point_count; i++)
+        fprintf(out, "%c%.2f %.2f", i ? 'L' : 'M', place(x, series->points[i].x),
+                place(y, series->points[i].y));
+    fputs("\"/>\n", out);
+    for (size_t i = 0; i <= series->point_count; i++) {
+        const struct point *point = i ? &series->points[i - 1] : NULL;
+        fprintf(out, "<path fill=\"%s\" transform=\"translate(%.2f %.2f) scale(%g)\" d=\"M0 0%s\">",
+                colour, point ? place(x, point->x) : *legend_pt + 7,
+                point ? place(y, point->y) : LEGEND_Y, series->point_count > MOST_MARKED ? 0.65 : 1,
+                styles[index % COUNT_OF(styles)].marker);
+        if (point) {
+            fputs("<title>", out);
+            write_xml_text(out, label_of("%s: %s", axis_label(&x->axis, point->x).text,
+                                         axis_label(&y->axis, point->y).text)
+                                    .text);
+            fputs("</title>", out);
+        }
+        fputs("</path>\n", out);
+    }
+    svg_text(out, *legend_pt + 16, LEGEND_Y + 2.5, "start", series->name);
+    *legend_pt += 22 + 4.2 * (double)strlen(series->name);
+}
+
+static void draw_curve(FILE *out, const struct curve *curve, struct scale *x, struct scale *y,
+                       double height_pt) {
+    x->axis = curve->x;
+    y->axis = curve->y;
+    curve_ticks(curve, &x->ticks, &y->ticks);
+    y->to_pt = 17;
+    draw_frame(out, x, y, height_pt);
+    for (const struct mark *mark = curve->marks; mark < curve->marks + curve->mark_count; mark++) {
+        svg_line(out, place(x, mark->x), y->from_pt, place(x, mark->x), y->to_pt,
+                 "stroke-dasharray=\"2 2\" opacity=\"0.6\"");
+        svg_text(out, place(x, mark->x) - 2, y->to_pt + 8, "end", mark->name);
+    }
+    double legend_pt = x->from_pt;
+    for (size_t i = 0; i < curve->series_count; i++)
+        draw_series(out, &curve->series[i], i, x, y, &legend_pt);
+}
+
+static void draw_histogram(FILE *out, const struct shape *shape, struct scale *x, struct scale *y,
+                           double height_pt) {
+    const struct histogram *histogram = &shape->histogram;
+    double tallest = 1;
+    for (size_t i = 0; i < histogram->bin_count; i++)
+        tallest = fmax(tallest, histogram->counts[i]);
+    x->axis.title = label_of("latency (%s)", shape->unit);
+    y->axis.title = label_of("samples");
+    x->ticks = linear_ticks(histogram->low,
+                            histogram->low + histogram->width * (double)histogram->bin_count);
+    y->ticks = linear_ticks(0, tallest);
+    draw_frame(out, x, y, height_pt);
+    for (size_t i = 0; i < histogram->bin_count; i++) {
+        double left = place(x, histogram->low + histogram->width * (double)i);
+        double top = place(y, histogram->counts[i]);
+        fprintf(out, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\"/>\n",
+                left, top,
+                0.92 * (place(x, histogram->low + histogram->width * (double)(i + 1)) - left),
+                y->from_pt - top, colour_label(series_colour(0)).text);
+    }
+}
+
+void draw_svg_plot(FILE *out, const struct shape *shape) {
+    double height_pt = figure_height_pt(shape);
+    struct scale x = {.from_pt = 32, .to_pt = FIGURE_WIDTH_PT - 15};
+    struct scale y = {.from_pt = height_pt - 25, .to_pt = 6};
+    if (shape->kind == SHAPE_CURVE)
+        draw_curve(out, &shape->curve, &x, &y, height_pt);
+    else
+        draw_histogram(out, shape, &x, &y, height_pt);
+}

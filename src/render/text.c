@@ -1,0 +1,143 @@
+#include "base/memory.h"
+#include "render/drawing.h"
+#include "render/render.h"
+
+#include <string.h>
+
+enum { BAR_WIDTH = 30, GAP = 2 };
+
+static size_t width_of(const char *text) {
+    size_t width = 0;
+    for (; *text; text++)
+        width += ((unsigned char)*text & 0xC0) != 0x80;
+    return width;
+}
+
+/* Only a terminal gets line breaks: elsewhere a sentence stays on one line, for grep. */
+void draw_wrapped(const struct rendering *rendering, const char *text, bool bold) {
+    FILE *out = rendering->out;
+    size_t limit = rendering->is_terminal ? min_size(rendering->columns, 110) - 1 : SIZE_MAX;
+    if (bold && rendering->colour)
+        fputs("\033[1m", out);
+    for (size_t used = 0; *text;) {
+        size_t length = strcspn(text, " ");
+        if (used && used + 1 + length > limit) {
+            fputs("\n ", out);
+            used = 1;
+        }
+        used += (size_t)fprintf(out, "%s%.*s", used ? " " : "", (int)length, text);
+        text += length + (text[length] == ' ');
+    }
+    fputs(bold && rendering->colour ? "\033[0m\n" : "\n", out);
+}
+
+static void draw_heading(const struct rendering *rendering, const struct shape *shape) {
+    draw_wrapped(rendering, shape->text, true);
+}
+
+static void draw_sentence(const struct rendering *rendering, const struct shape *shape) {
+    draw_wrapped(rendering, shape->text,
+                 shape->role == TEXT_FINDING && !rendering->page->is_summary);
+}
+
+/* Padding is held back until something follows it, so that no line ends in spaces. */
+static void draw_cell(FILE *out, const char *text, size_t width, bool right, size_t *owed) {
+    size_t padding = width - min_size(width, width_of(text));
+    *owed += right ? padding : 0;
+    if (text[0]) {
+        fprintf(out, "%*s%s", (int)*owed, "", text);
+        *owed = 0;
+    }
+    *owed += (right ? 0 : padding) + GAP;
+}
+
+static size_t span_width(const size_t *widths, size_t first, size_t span) {
+    size_t width = GAP * (span - 1);
+    for (size_t i = 0; i < span; i++)
+        width += widths[first + i];
+    return width;
+}
+
+static void draw_table(const struct rendering *rendering, const struct shape *shape) {
+    FILE *out = rendering->out;
+    const struct table *table = &shape->table;
+    size_t columns = table->column_count;
+    AUTO_FREE size_t *widths = allocate(columns, sizeof *widths);
+    for (size_t i = 0; i < columns; i++)
+        widths[i] = width_of(table->columns[i].heading);
+    for (size_t i = 0; i < table->cell_count; i++)
+        widths[i % columns] =
+            max_size(widths[i % columns], table->columns[i % columns].style == COLUMN_BAR
+                                              ? BAR_WIDTH
+                                              : width_of(table->cells[i]));
+    if (!rendering->continues)
+        draw_wrapped(rendering, shape->text, false);
+
+    size_t owed = GAP;
+    for (size_t i = 0; table_has_groups(table) && i < columns; i += group_span(table, i)) {
+        size_t width = span_width(widths, i, group_span(table, i));
+        widths[i] += max_size(width, width_of(table->columns[i].group)) - width;
+        draw_cell(out, table->columns[i].group, max_size(width, width_of(table->columns[i].group)),
+                  false, &owed);
+    }
+    if (table_has_groups(table))
+        fputc('\n', out);
+    for (size_t row = rendering->continues; row <= table_row_count(table); row++) {
+        owed = GAP;
+        for (size_t i = 0; i < columns; i++) {
+            const struct column *column = &table->columns[i];
+            const char *text = row ? table_cell(table, row - 1, i) : column->heading;
+            draw_cell(out,
+                      row && column->style == COLUMN_BAR ? bar_label(text, BAR_WIDTH).text : text,
+                      widths[i], column->style == COLUMN_NUMBER, &owed);
+        }
+        fputc('\n', out);
+    }
+}
+
+static void draw_text_curve(const struct rendering *rendering, const struct shape *shape) {
+    struct shape *table = curve_as_table(shape, true);
+    draw_table(rendering, table);
+    shape_free(table);
+}
+
+static void draw_classic_shape(const struct rendering *rendering, const struct shape *shape) {
+    draw_classic(rendering->out, shape->result);
+}
+
+/* Warnings go to stderr, and the machine is described only on request. */
+static bool is_shown(const struct rendering *rendering, const struct shape *shape) {
+    const struct page *page = rendering->page;
+    if (shape->kind == SHAPE_TEXT && shape->role == TEXT_WARNING)
+        return rendering->shows_warnings;
+    if (shape->is_log && rendering->log_was_shown)
+        return false;
+    if (page->is_summary)
+        return shape->in_summary;
+    if (shape->summary_only || shape->has_table ||
+        (text_equal(shape->name.text, "machine") && !page->is_selection))
+        return false;
+    return !shape->screen_only || rendering->is_terminal || page->is_selection;
+}
+
+bool render_text(const struct rendering *rendering, struct error *error) {
+    static void (*const draw[SHAPE_KIND_COUNT])(const struct rendering *, const struct shape *) = {
+        [SHAPE_HEADING] = draw_heading,       [SHAPE_TEXT] = draw_sentence,
+        [SHAPE_TABLE] = draw_table,           [SHAPE_HEAT_MAP] = draw_text_heat_map,
+        [SHAPE_CURVE] = draw_text_curve,      [SHAPE_HISTOGRAM] = draw_text_histogram,
+        [SHAPE_CLASSIC] = draw_classic_shape,
+    };
+    (void)error;
+    const struct shape *last = NULL;
+    for (size_t i = 0; i < rendering->page->shape_count; i++) {
+        const struct shape *shape = rendering->page->shapes[i];
+        if (!is_shown(rendering, shape))
+            continue;
+        bool follows_on = last && shape->kind == SHAPE_TEXT && last->kind == SHAPE_TEXT;
+        if (last && !follows_on && last->kind != SHAPE_HEADING)
+            fputc('\n', rendering->out);
+        draw[shape->kind](rendering, shape);
+        last = shape;
+    }
+    return true;
+}

@@ -1,0 +1,153 @@
+#include "base/memory.h"
+#include "results/compare.h"
+
+#include <math.h>
+
+struct quantity {
+    const char *key, *spread_key, *unit;
+    bool more_is_better;
+};
+
+static const struct quantity latency = {"latency_ns", "latency_spread_ns", "ns", false};
+static const struct quantity farthest = {"farthest_ns", "", "ns", false};
+static const struct quantity bandwidth = {"read_gb_per_s", "read_spread_gb_per_s", "GB/s", true};
+static const struct quantity throughput = {"ops_per_s", "ops_spread_per_s", "ops/s", true};
+
+/* An event measured twice at one distance, on other CPUs or another way, gets a numbered name. */
+static json_t *add_figure(json_t *figures, struct label name, const json_t *record,
+                          const json_t *result, const struct quantity *quantity) {
+    static const char *const conditions[] = {
+        "scenario",       "level",         "fence",     "flush",    "outcome",
+        "observed_state", "home_distance", "placement", "think_ns", "page_bytes"};
+    if (!(get_number(record, quantity->key) > 0))
+        return NULL;
+    make_printable(name.text);
+    json_t *first = json_object_get(figures, name.text);
+    if (first) {
+        double count = fmax(get_number(first, "namesakes"), 1) + 1;
+        put_number(first, "namesakes", count);
+        name = label_of("%.200s (%.0f)", name.text, count);
+    }
+    json_t *figure = put_object(figures, make_printable(name.text));
+    put_number(figure, "value", get_number(record, quantity->key));
+    put_number(figure, "spread", get_number(record, quantity->spread_key));
+    put_number(figure, "runs", get_number(record, "runs"));
+    put_text(figure, "unit", quantity->unit);
+    put_flag(figure, "more_is_better", quantity->more_is_better);
+    json_t *own = put_object(figure, "conditions");
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        json_t *value = json_object_get(record, conditions[i])
+                            ? json_object_get(record, conditions[i])
+                            : json_object_get(result, conditions[i]);
+        if (value && !json_is_null(value))
+            json_object_set(own, conditions[i], value);
+    }
+    /* Two processors have different instructions anyway; only one that offers a choice can differ
+     * in it. */
+    const json_t *chooser = json_object_get(record, "atomics") ? record : result;
+    if (has_text(chooser, "atomics", "lse") || has_text(chooser, "atomics", "llsc"))
+        json_object_set(own, "atomics", json_object_get(chooser, "atomics"));
+    return own;
+}
+
+static void add_measurement(json_t *figures, const json_t *record, const json_t *result) {
+    struct label name = label_of("%s", get_text(record, "event"));
+    if (get_number(record, "bytes") > 0)
+        label_add(&name, " ", "%s", label_of_bytes(get_number(record, "bytes")).text);
+    if (get_number(record, "sharer_count") > 0)
+        label_add(&name, ", ", "sharers: %.0f", get_number(record, "sharer_count"));
+    else
+        label_add(&name, ", ", "%s", get_text(record, "distance_label"));
+    if (get_text(result, "homed")[0] && !has_text(result, "homed", "holder") &&
+        !has_text(record, "state", "invalid"))
+        label_add(&name, ", ", "homed at %s", get_text(result, "homed"));
+    put_count(add_figure(figures, name, record, result, &latency), "threads",
+              json_array_size(json_object_get(record, "cpus")));
+}
+
+/* An imported matrix has no distances, so ping-pong matrices also meet by their groups. */
+static void add_matrix(json_t *figures, const json_t *result) {
+    const char *event = get_text(result, "event");
+    FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
+        add_figure(figures, label_of("%s matrix, %s", event, get_text(distance, "distance_label")),
+                   distance, result, &latency);
+    if (!text_equal(event, "PINGPONG_CAS"))
+        return;
+    size_t wide_levels = 0;
+    FOR_EACH_ITEM (level, json_object_get(result, "groups")) {
+        size_t largest = 0;
+        FOR_EACH_ITEM (group, json_object_get(level, "members"))
+            largest = max_size(largest, json_array_size(group));
+        add_figure(figures,
+                   largest <= 2
+                       ? label_of("ping-pong, within groups of two")
+                       : label_of("ping-pong, within larger groups, level %zu", ++wide_levels),
+                   level, result, &latency);
+    }
+    add_figure(figures, label_of("ping-pong, beyond all groups"), result, result, &farthest);
+}
+
+static void add_memory(json_t *figures, const json_t *result) {
+    FOR_EACH_ITEM (level, json_object_get(result, "levels"))
+        add_figure(figures, label_of("load from %s", get_text(level, "name")), level, result,
+                   &latency);
+    FOR_EACH_ITEM (route, json_object_get(result, "nodes")) {
+        struct label name =
+            label_of("node %.0f to memory of node %.0f (%s)", get_number(route, "cpu_node"),
+                     get_number(route, "memory_node"), get_text(route, "distance_label"));
+        add_figure(figures, label_of("%s, latency", name.text), route, NULL, &latency);
+        add_figure(figures, label_of("%s, reading", name.text), route, NULL, &bandwidth);
+    }
+}
+
+void reduce_to_figures(json_t *document) {
+    json_t *figures = put_object(document, "figures");
+    bool imported = false;
+    double core_ghz = NAN;
+    FOR_EACH_ITEM (result, json_object_get(document, "results")) {
+        imported |= get_flag(result, "imported");
+        if (isnan(core_ghz))
+            core_ghz = get_number(result, "core_ghz");
+        if (has_text(result, "kind", "event"))
+            add_measurement(figures, result, result);
+        if (has_text(result, "kind", "matrix"))
+            add_matrix(figures, result);
+        if (has_text(result, "kind", "memory"))
+            add_memory(figures, result);
+        FOR_EACH_ITEM (cell,
+                       has_text(result, "kind", "table") ? json_object_get(result, "cells") : NULL)
+            add_measurement(figures, cell, result);
+        FOR_EACH_ITEM (cell, has_text(result, "kind", "table") ? json_object_get(result, "sharers")
+                                                               : NULL)
+            add_measurement(figures, cell, result);
+        FOR_EACH_ITEM (
+            point, has_text(result, "kind", "contend") ? json_object_get(result, "points") : NULL)
+            add_figure(figures,
+                       label_of("contended %s, threads: %.0f", get_text(point, "operation"),
+                                get_number(point, "threads")),
+                       point, result, &throughput);
+    }
+    put_flag(document, "imported", imported);
+    put_number(document, "core_ghz", core_ghz);
+    json_object_del(document, "results");
+}
+
+static struct label value_label(const json_t *value) {
+    if (json_is_string(value))
+        return label_of("%s", json_string_value(value));
+    return json_is_number(value) ? label_of("%.10g", json_number_value(value))
+                                 : label_of(json_is_true(value) ? "yes" : "no");
+}
+
+struct label unlike_conditions(const json_t *figure, const json_t *other) {
+    struct label unlike = {""};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(figure, "conditions"), key, value) {
+        const json_t *others = json_object_get(json_object_get(other, "conditions"), key);
+        if (others && !json_equal(value, others) && number_of(value) != number_of(others))
+            label_add(&unlike, "; ", "%s is %s, not %s", key, value_label(value).text,
+                      value_label(others).text);
+    }
+    return unlike;
+}

@@ -1,0 +1,230 @@
+#include "results/matrix.h"
+
+#include "base/memory.h"
+#include "stats/summary.h"
+#include "views/view.h"
+
+#include <math.h>
+
+/* "16 x 2", or "8 x 2 beside 8 x 1": so many groups of so many CPUs. */
+static struct label sizes_in_words(const json_t *members) {
+    AUTO(cpu_list_free) struct cpu_list sizes = {0};
+    FOR_EACH_ITEM (group, members)
+        cpu_list_add(&sizes, (int)json_array_size(group));
+    cpu_list_sort(&sizes);
+    struct label words = {""};
+    for (size_t end = sizes.count, start = end; end; end = start) {
+        while (start && sizes.ids[start - 1] == sizes.ids[end - 1])
+            start--;
+        label_add(&words, " beside ", "%zu x %d", end - start, sizes.ids[end - 1]);
+    }
+    return words;
+}
+
+/* An imported matrix has no topology, so it is put in the order of its own groups. */
+static uint32_t *display_order(const json_t *result, const struct cpu_list *cpus,
+                               const int *place_of) {
+    uint32_t *order = allocate(cpus->count, sizeof *order);
+    for (size_t i = 0; i < cpus->count; i++)
+        order[i] = (uint32_t)i;
+    if (!get_flag(result, "imported"))
+        return order;
+    FOR_EACH_ITEM (level, json_object_get(result, "groups")) {
+        AUTO(cpu_list_free) struct cpu_list keys = {0};
+        AUTO_FREE int *group_of = allocate(cpus->count, sizeof *group_of);
+        FOR_EACH_ITEM (group, json_object_get(level, "members"))
+            FOR_EACH_ITEM (cpu, group)
+                group_of[place_of[json_integer_value(cpu) & MAX_CPU_ID]] =
+                    (int)(group_index % MAX_CPUS);
+        for (size_t i = 0; i < cpus->count; i++)
+            cpu_list_add(&keys, group_of[order[i]] * MAX_CPUS + (int)i);
+        cpu_list_sort(&keys);
+        AUTO_FREE uint32_t *before = order;
+        order = allocate(cpus->count, sizeof *order);
+        for (size_t i = 0; i < keys.count; i++)
+            order[i] = before[keys.ids[i] % MAX_CPUS];
+    }
+    return order;
+}
+
+/* Borders are drawn for the nearest level whose groups are few enough to see, and unbroken. */
+static void mark_borders(const json_t *result, const int *place_of, const uint32_t *order,
+                         struct heat_map *map) {
+    enum { MOST_GROUPS = 48 };
+    size_t size = map->cpus.count;
+    AUTO_FREE size_t *group_of = allocate(size, sizeof *group_of);
+    FOR_EACH_ITEM (level, json_object_get(result, "groups")) {
+        const json_t *members = json_object_get(level, "members");
+        FOR_EACH_ITEM (group, members)
+            FOR_EACH_ITEM (cpu, group)
+                group_of[place_of[json_integer_value(cpu) & MAX_CPU_ID]] = group_index;
+        size_t borders = 0;
+        for (size_t i = 1; i < size; i++)
+            borders += group_of[order[i]] != group_of[order[i - 1]];
+        if (borders >= json_array_size(members) || borders >= MOST_GROUPS ||
+            (size > 8 && 3 * borders > size))
+            continue;
+        for (size_t i = 1; i < size; i++)
+            map->border_before[i] = group_of[order[i]] != group_of[order[i - 1]];
+        return;
+    }
+}
+
+static void add_heat_map(const struct view *view, const char *quantity) {
+    AUTO(square_free) struct square figures = matrix_figures(view->result);
+    AUTO(cpu_list_free) struct cpu_list cpus = ids_of(json_object_get(view->result, "cpus"));
+    size_t size = cpus.count;
+    AUTO_FREE int *place_of = allocate(MAX_CPU_ID + 1, sizeof *place_of);
+    for (size_t i = 0; i < size; i++)
+        place_of[cpus.ids[i]] = (int)i;
+    AUTO_FREE uint32_t *order = display_order(view->result, &cpus, place_of);
+    AUTO_FREE double *known = allocate(size * size, sizeof *known);
+    size_t known_count = 0;
+    bool imported = get_flag(view->result, "imported");
+    double scale = per_ns(view, NULL);
+    struct heat_map map = {.values = allocate(size * size, sizeof(float)),
+                           .border_before = allocate(size, sizeof(bool)),
+                           .row_role = imported ? "CPU" : "holder CPU",
+                           .column_role = imported ? "CPU" : "requester CPU"};
+    for (size_t row = 0; row < size; row++) {
+        cpu_list_add(&map.cpus, cpus.ids[order[row]]);
+        for (size_t column = 0; column < size; column++) {
+            double value = *square_at(&figures, order[row], order[column]) * scale;
+            map.values[row * size + column] = fabs(value) < 1e12 ? (float)value : NAN;
+            if (fabs(value) < 1e12)
+                known[known_count++] = value;
+        }
+    }
+    /* A few wild cells must not use up the colours, nor may noise look like structure. */
+    map.low = quantile_in_place(known, known_count, 0.001);
+    map.high = fmax(quantile_in_place(known, known_count, 0.998),
+                    map.low + fmax(0.25 * fabs(map.low), 0.1));
+    mark_borders(view->result, place_of, order, &map);
+    if (!known_count)
+        map.low = 0;
+    if (!known_count)
+        map.high = 1;
+    struct shape *shape = page_add(view->page, SHAPE_HEAT_MAP, "map", "%s between CPUs, in %s",
+                                   quantity, unit_names[view->unit]);
+    shape->heat_map = map;
+    shape->unit = unit_names[view->unit];
+}
+
+static void say_groups(const struct view *view) {
+    const json_t *levels = json_object_get(view->result, "groups");
+    const char *unit = unit_names[view->unit];
+    struct label farthest = time_label(view, get_number(view->result, "farthest_ns"));
+    struct label found = {""};
+    FOR_EACH_ITEM (level, levels) {
+        struct label names = {""};
+        FOR_EACH_ITEM (name, json_object_get(level, "os_calls_them"))
+            label_add(&names, " and ", "%s", json_is_string(name) ? json_string_value(name) : "");
+        struct label latency = time_label(view, get_number(level, "latency_ns"));
+        struct label sizes = sizes_in_words(json_object_get(level, "members"));
+        label_add(&found, ", then ", "%s at %s %s%s", sizes.text, latency.text, unit,
+                  names.text[0] ? label_of(" (the OS's %s)", names.text).text : "");
+        view_fact(view, latency.text, "matrix level %zu", level_index + 1);
+        if (!names.text[0] && json_object_get(level, "os_calls_them"))
+            page_say(view->page, TEXT_FINDING,
+                     "The OS reports nothing like the %s groups that latency shows.", sizes.text);
+    }
+    if (found.text[0])
+        page_say(view->page, TEXT_FINDING,
+                 "Groups by latency (groups x CPUs): %s; %s %s beyond them.", found.text,
+                 farthest.text, unit);
+    else
+        page_say(view->page, TEXT_FINDING, "Latency shows no groups: a typical pair takes %s %s.",
+                 farthest.text, unit);
+    view_fact(view, farthest.text, "matrix farthest");
+    FOR_EACH_ITEM (claim, json_object_get(view->result, "claimed_but_unseen"))
+        page_say(view->page, TEXT_FINDING,
+                 "The OS claims %.0f groups by %s, but latency shows no such boundaries.",
+                 get_number(claim, "count"), get_text(claim, "name"));
+}
+
+static void add_group_table(const struct view *view) {
+    enum { MOST_LISTED = 32 };
+    const json_t *levels = json_object_get(view->result, "groups");
+    struct table *table = NULL;
+    FOR_EACH_ITEM (level, levels) {
+        const json_t *members = json_object_get(level, "members");
+        if (json_array_size(members) > MOST_LISTED ||
+            3 * json_array_size(members) >
+                json_array_size(json_object_get(view->result, "cpus")) + 8)
+            continue;
+        if (!table)
+            table = table_with_columns(
+                page_add(view->page, SHAPE_TABLE, "groups", "The members of each group"),
+                "level|CPUs");
+        table->first_column_groups = true;
+        FOR_EACH_ITEM (group, members) {
+            AUTO_FREE char *cpus = ids_text(group);
+            table_add_cell(table, "%s", group_index ? "" : sizes_in_words(members).text);
+            table_add_cell(table, "%s", cpus);
+        }
+    }
+}
+
+static void say_slow(const struct view *view, const char *key, const char *what) {
+    enum { MOST_NAMED = 6 };
+    const json_t *slow = json_object_get(view->result, key);
+    struct label named = {""};
+    FOR_EACH_ITEM (one, slow) {
+        struct label cpus = json_object_get(one, "cpus") ? ids_label(json_object_get(one, "cpus"))
+                                                         : label_of("%.0f", get_number(one, "cpu"));
+        if (one_index < MOST_NAMED)
+            label_add(&named, "; ", "%s (%.1f times)", cpus.text, get_number(one, "ratio"));
+    }
+    if (json_array_size(slow) > MOST_NAMED)
+        label_add(&named, "; ", "and %zu more", json_array_size(slow) - MOST_NAMED);
+    if (named.text[0])
+        page_say(view->page, TEXT_FINDING, "%s slower than their peers: %s.", what, named.text);
+}
+
+static void say_closest(const struct view *view, const char *key, const char *what) {
+    const json_t *set = json_object_get(view->result, key);
+    if (!json_is_object(set))
+        return;
+    AUTO_FREE char *cpus = ids_text(json_object_get(set, "cpus"));
+    page_say(view->page, TEXT_NOTE, "The %s, at %s %s: taskset -c %s",
+             label_of(what, json_array_size(json_object_get(set, "cpus"))).text,
+             time_label(view, get_number(set, "latency_ns")).text, unit_names[view->unit], cpus);
+}
+
+void view_matrix(const struct view *view) {
+    const json_t *result = view->result;
+    size_t size = json_array_size(json_object_get(result, "cpus"));
+    const char *quantity = get_flag(result, "imported") ? "Imported one-way ping-pong latency"
+                                                        : get_text(result, "event");
+    page_add(view->page, SHAPE_HEADING, NULL, "%s between every pair of %zu CPUs", quantity, size);
+    if (get_flag(result, "imported"))
+        page_say(view->page, TEXT_NOTE,
+                 "Another tool measured these ping-pong figures, with both sides fighting for the "
+                 "line. They are not comparable with a single load or store.");
+    if (get_number(result, "sampled_from") > 0)
+        page_say(view->page, TEXT_FINDING,
+                 "The full matrix does not fit the budget, so it samples every distance with %zu "
+                 "of %.0f cores.",
+                 size, get_number(result, "sampled_from"));
+    if (get_flag(view->source->document, "dry_run")) {
+        AUTO_FREE char *cpus = ids_text(json_object_get(result, "cpus"));
+        page_say(view->page, TEXT_NOTE, "%.0f passes over CPUs %s.", get_number(result, "passes"),
+                 cpus);
+        FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
+            page_say(view->page, TEXT_NOTE, "%s: %.0f ordered pairs",
+                     get_text(distance, "distance_label"), get_number(distance, "pair_count"));
+        return;
+    }
+    add_heat_map(view, quantity);
+    if (get_number(result, "empty_cells") > 0)
+        page_say(view->page, TEXT_NOTE, "%.0f cells have no figure.",
+                 get_number(result, "empty_cells"));
+    if (isnan(get_number(result, "farthest_ns")))
+        return;
+    say_groups(view);
+    say_slow(view, "slow_cpus", "CPUs");
+    say_slow(view, "slow_groups", "Groups");
+    say_closest(view, "closest_pair", "closest pair");
+    say_closest(view, "tightest_set", "tightest set of %zu");
+    add_group_table(view);
+}

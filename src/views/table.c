@@ -1,0 +1,273 @@
+/* The table of operation, state and distance. */
+
+#include "base/memory.h"
+#include "views/view.h"
+
+#include <math.h>
+
+static const char *const operation_order[] = {"load", "store", "cas", "fai", "tas", "swap"};
+static const char *const state_order[] = {"modified", "owned", "exclusive", "shared", "invalid"};
+static const char *const reach_order[] = {"same_cpu", "same_core", "shared_l2",  "same_l3",
+                                          "other_l3", "same_node", "other_node", "other_package"};
+
+/* A result's cells by "operation state distance", and its distances, nearest first. */
+struct grid {
+    json_t *cells, *distances;
+};
+
+static void grid_free(struct grid *grid) {
+    json_decref(grid->cells);
+    json_decref(grid->distances);
+}
+
+static struct grid grid_of(const json_t *result) {
+    struct grid grid = {json_object(), json_object()};
+    for (size_t reach = 0; reach < COUNT_OF(reach_order); reach++)
+        FOR_EACH_ITEM (cell, json_object_get(result, "cells")) {
+            if (!has_text(cell, "distance", reach_order[reach]))
+                continue;
+            const char *distance = get_text(cell, "distance_label");
+            json_object_set(
+                grid.cells,
+                label_of("%s %s %s", get_text(cell, "operation"), get_text(cell, "state"), distance)
+                    .text,
+                cell);
+            if (!json_object_get(json_object_get(grid.distances, distance), "pairs"))
+                json_object_set(grid.distances, distance, cell);
+        }
+    return grid;
+}
+
+static const json_t *cell_at(const struct grid *grid, const char *operation, const char *state,
+                             const char *distance) {
+    return json_object_get(grid->cells, label_of("%s %s %s", operation, state, distance).text);
+}
+
+static bool was_in_another_state(const json_t *cell) {
+    return get_text(cell, "observed_state")[0] &&
+           !has_text(cell, "observed_state", get_text(cell, "state"));
+}
+
+static bool is_doubted(const json_t *cell) {
+    FOR_EACH_ITEM (code, json_object_get(cell, "doubts"))
+        if (json_is_string(code) && !text_equal(json_string_value(code), "precision_not_reached"))
+            return true;
+    return false;
+}
+
+static struct label cell_label(const struct view *view, const json_t *cell) {
+    if (!cell)
+        return label_of("%s", "");
+    if (get_text(cell, "skipped")[0])
+        return label_of("-");
+    if (get_flag(view->source->document, "dry_run"))
+        return label_of("yes");
+    return label_of("%s%s%s", was_in_another_state(cell) ? "*" : "", is_doubted(cell) ? "?" : "",
+                    latency_label(view, cell).text);
+}
+
+static void add_rows(struct table *table, const struct view *views, const struct grid *grids,
+                     size_t count, const char *operation) {
+    bool named = false;
+    for (size_t state = 0; state < COUNT_OF(state_order); state++) {
+        size_t row_start = table->cell_count;
+        bool has_cell = false;
+        table_add_cell(table, "%s", named ? "" : spoken_name(operation).text);
+        table_add_cell(table, "%c%s", state_order[state][0] - 'a' + 'A', state_order[state] + 1);
+        for (size_t i = 0; i < count; i++) {
+            const char *distance = NULL;
+            json_t *unused = NULL;
+            json_object_foreach (grids[i].distances, distance, unused) {
+                const json_t *cell = cell_at(&grids[i], operation, state_order[state], distance);
+                has_cell |= cell != NULL;
+                table_add_cell(table, "%s", cell_label(&views[i], cell).text);
+            }
+        }
+        named |= has_cell;
+        if (!has_cell)
+            table_cut(table, row_start);
+    }
+}
+
+static struct shape *add_grid(const struct view *views, size_t count, const char *part,
+                              size_t operation_count) {
+    AUTO_FREE struct grid *grids = allocate(count, sizeof *grids);
+    const char *homed = get_text(views->result, "homed");
+    struct shape *shape = page_add(views->page, SHAPE_TABLE, part,
+                                   "%s by operation, state and distance; lines homed at %s%s",
+                                   get_flag(views->source->document, "dry_run")
+                                       ? "Cells to measure,"
+                                       : label_of("Latency in %s", unit_names[views->unit]).text,
+                                   text_equal(homed, "third") ? "a third node" : "the ",
+                                   text_equal(homed, "third") ? "" : homed);
+    struct table *table = table_with_columns(shape, "operation|state");
+    table->first_column_groups = true;
+    for (size_t i = 0; i < count; i++) {
+        grids[i] = grid_of(views[i].result);
+        const char *distance = NULL;
+        json_t *unused = NULL;
+        json_object_foreach (grids[i].distances, distance, unused)
+            table_add_column(table, distance, count > 1 ? views[i].source->name.text : "",
+                             COLUMN_NUMBER);
+    }
+    for (size_t i = 0; i < operation_count; i++)
+        add_rows(table, views, grids, count, operation_order[i]);
+    for (size_t i = 0; i < count; i++)
+        grid_free(&grids[i]);
+    return shape;
+}
+
+static void say_legend(const struct view *views, size_t count) {
+    AUTO_JSON json_t *notes = json_object();
+    for (size_t i = 0; i < count; i++)
+        FOR_EACH_ITEM (cell, json_object_get(views[i].result, "cells")) {
+            if (get_text(cell, "skipped")[0])
+                put_flag(notes, label_of("A dash: %s.", get_text(cell, "skipped")).text, true);
+            if (was_in_another_state(cell))
+                put_flag(notes,
+                         label_of("A star: the line was %s, not %s.",
+                                  get_text(cell, "observed_state"), get_text(cell, "state"))
+                             .text,
+                         true);
+            if (is_doubted(cell))
+                put_flag(notes, "A question mark: a warning applies.", true);
+        }
+    page_say(views->page, TEXT_NOTE,
+             "For Invalid lines the distance is to the home node. A write to an Owned or Shared "
+             "line upgrades the writer's own copy.");
+    const char *note = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (notes, note, unused)
+        page_say(views->page, TEXT_NOTE, "%s", note);
+}
+
+void view_tables_side_by_side(const struct view *views, size_t count) {
+    page_add(views->page, SHAPE_HEADING, NULL, "Operation, state and distance");
+    add_grid(views, count, "grid", COUNT_OF(operation_order));
+    say_legend(views, count);
+}
+
+static void add_pairs(const struct view *view, const struct grid *grid) {
+    struct table *table = table_with_columns(
+        page_add(view->page, SHAPE_TABLE, "pairs",
+                 "The pairs behind each column, and the range of a load's latency among them"),
+        label_of("distance|holder>requester|>least %s|>most %s", unit_names[view->unit],
+                 unit_names[view->unit])
+            .text);
+    const char *distance = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (grid->distances, distance, unused)
+        for (int uncached = 0; uncached < 2; uncached++) {
+            const json_t *cell = cell_at(grid, "load", uncached ? "invalid" : "modified", distance);
+            struct label pairs = {""};
+            FOR_EACH_ITEM (pair, json_object_get(cell, "pairs"))
+                label_add(&pairs, ", ", "%s%.0f>%.0f", uncached ? "node " : "",
+                          uncached ? get_number(pair, "home") : get_number_at(pair, "cpus", 0),
+                          get_number_at(pair, "cpus", 1));
+            if (!pairs.text[0])
+                continue;
+            table_add_cell(table, "%s", distance);
+            table_add_cell(table, "%s", pairs.text);
+            for (size_t end = 0; end < 2; end++)
+                table_add_number(table, get_number_at(cell, "range_ns", end) * per_ns(view, cell));
+        }
+}
+
+static void say_findings(const struct view *view, const struct grid *grid) {
+    const json_t *nearest = NULL;
+    const char *distance = NULL;
+    json_t *unused = NULL;
+    const char *unit = unit_names[view->unit];
+    json_object_foreach (grid->distances, distance, unused) {
+        const json_t *cell = cell_at(grid, "load", "modified", distance);
+        if (!(get_number(cell, "latency_ns") > 0) || has_text(cell, "distance", "same_cpu") ||
+            has_text(cell, "distance", "same_core"))
+            continue;
+        if (!nearest)
+            page_say(view->page, TEXT_FINDING,
+                     "Loading a line that another core has written takes %s %s (%s).",
+                     latency_label(view, cell).text, unit, distance);
+        else if (!has_text(cell, "distance", get_text(nearest, "distance")))
+            page_say(view->page, TEXT_FINDING, "Reaching the %s costs %.1f times as much: %s %s.",
+                     distance, get_number(cell, "latency_ns") / get_number(nearest, "latency_ns"),
+                     latency_label(view, cell).text, unit)
+                ->in_summary = false;
+        if (!nearest)
+            nearest = cell;
+    }
+}
+
+static void add_chart(const struct view *view, const struct grid *grid) {
+    enum { CHARTED_OPERATIONS = 4 };
+    if (get_flag(view->source->document, "dry_run"))
+        return;
+    struct shape *shape = page_add(view->page, SHAPE_CURVE, "chart",
+                                   "Latency on a Modified line, by the distance to its holder");
+    shape->curve = (struct curve){
+        .x = {.scale = AXIS_NAMES},
+        .y = {.title = label_of("latency (%s)", unit_names[view->unit]), .scale = AXIS_LOG}};
+    shape->has_table = true;
+    size_t place = 0;
+    const char *distance = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (grid->distances, distance, unused) {
+        if (!cell_at(grid, "load", "modified", distance) || place == MOST_AXIS_NAMES)
+            continue;
+        snprintf(shape->curve.x.names[place], sizeof shape->curve.x.names[place], "%s", distance);
+        make_printable(shape->curve.x.names[place]);
+        for (size_t i = 0; i < CHARTED_OPERATIONS; i++) {
+            const json_t *cell = cell_at(grid, operation_order[i], "modified", distance);
+            curve_add_point(&shape->curve, spoken_name(operation_order[i]).text, (double)place,
+                            get_number(cell, "latency_ns") * per_ns(view, cell));
+        }
+        place++;
+    }
+}
+
+static void add_sharers(const struct view *view) {
+    const json_t *sharers = json_object_get(view->result, "sharers");
+    if (json_array_size(sharers) < 2 || isnan(get_number(json_array_get(sharers, 1), "latency_ns")))
+        return;
+    struct shape *shape = page_add(view->page, SHAPE_CURVE, "sharers",
+                                   "What a store costs as more cores share its line");
+    shape->curve = (struct curve){
+        .x = {.title = label_of("other cores with a copy"), .scale = AXIS_COUNT},
+        .y = {.title = label_of("latency (%s)", unit_names[view->unit]), .scale = AXIS_LINEAR}};
+    const json_t *last = NULL;
+    FOR_EACH_ITEM (cell, sharers) {
+        curve_add_point(&shape->curve, "store", get_number(cell, "sharer_count"),
+                        get_number(cell, "latency_ns") * per_ns(view, cell));
+        if (get_number(cell, "latency_ns") > 0)
+            last = cell;
+    }
+    page_say(view->page, TEXT_FINDING,
+             "A store to a shared line takes %s %s with one other sharer, and %s with %.0f.",
+             latency_label(view, json_array_get(sharers, 0)).text, unit_names[view->unit],
+             latency_label(view, last).text, get_number(last, "sharer_count"));
+}
+
+void view_table(const struct view *view) {
+    enum { SUMMARY_OPERATIONS = 3 };
+    AUTO(grid_free) struct grid grid = grid_of(view->result);
+    bool is_first = view->result == document_find(view->source->document, "table");
+    page_add(view->page, SHAPE_HEADING, NULL,
+             view->page->has_joint_table && is_first ? "Pairs and sharers"
+                                                     : "Operation, state and distance");
+    if (view->page->is_summary) {
+        struct shape *brief = add_grid(view, 1, "summary", SUMMARY_OPERATIONS);
+        brief->in_summary = brief->summary_only = true;
+    }
+    if (!view->page->has_joint_table || !is_first) {
+        add_grid(view, 1, "grid", COUNT_OF(operation_order));
+        say_legend(view, 1);
+    }
+    add_chart(view, &grid);
+    add_pairs(view, &grid);
+    if (is_first)
+        say_findings(view, &grid);
+    add_sharers(view);
+    FOR_EACH_ITEM (cell, json_object_get(view->result, "cells"))
+        view_fact(view, latency_label(view, cell).text, "%s %s %s%s", get_text(cell, "operation"),
+                  get_text(cell, "state"), get_text(cell, "distance_label"),
+                  is_first ? "" : label_of(" at %s", get_text(view->result, "homed")).text);
+}

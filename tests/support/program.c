@@ -1,0 +1,7 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+void out_of_memory(void) {
+    abort();
+}

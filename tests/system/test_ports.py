@@ -1,0 +1,68 @@
+"""Every port under qemu-user, and what lies inside each timed window. Emulation shows that a port
+runs, never what it would measure."""
+
+import foreign
+from product import *
+
+TRIPLETS = {"x86_64": "x86_64-linux-gnu", "aarch64": "aarch64-linux-gnu", "ppc64le": "powerpc64le-linux-gnu", "riscv64": "riscv64-linux-gnu", "sparc64": "sparc64-linux-gnu"}
+HARDENING = "-fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE"
+BRANCH_PROTECTION = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=standard"}
+
+# The clock read, and all else that a window may hold: operations, ordering, addressing and the loop.
+WINDOWS = {
+    "x86_64": (r"rdtsc", r"[lsm]fence|lock|xchg|mov|movq|add|lea|shl|or|dec|jne|cmp|imul|clflush(opt)?|pause|nop"),
+    "aarch64": (r"mrs", r"dsb|dmb|isb|ldr|str|add|subs|mov|cmp|b\.ne|cbnz|casal|ldaddal|swpalb?|ldaxrb?|stlxrb?|dc|yield|nop"),
+    "ppc64le": (r"mftb", r"tdi|isync|(hw|lw)?sync|lwz|ld|stwx?|add|addi|addic\.|li|cmpw|bne|l[wb]arx|st[wb]cx\.|dcbf|mr|cctp[lm]|nop"),
+    "riscv64": (r"rdtime", r"fence|lwu?|ld|sw|addi?w?|li|sext\.w|s[lr]li?|and|bnez?|lr\.w\.aq|sc\.w\.rl|amo\w+\.w\.aqrl|nop|pause|\.4byte"),
+    "sparc64": (r"rd +%(stick|asr24)", r"membar|ld|ldx|st|add|inc|mov|cmp|subcc|deccc|bne(,pn)?|cas|swap|ldstub|rd|illtrap|nop"),
+}
+
+
+class Ports(ProductTest):
+    def test_each_port_keeps_the_contract(self):
+        for port, options, atomics in [("aarch64", ["-cpu", "max"], ["lse"]), ("aarch64", ["-cpu", "max"], ["llsc"]), ("aarch64", ["-cpu", "cortex-a57"], []),
+                                       ("ppc64le", [], []), ("riscv64", [], []), ("sparc64", [], [])]:
+            with self.subTest((port, options, atomics)):
+                triplet = TRIPLETS[port]
+                sources = [f"{SOURCE}/tests/ports/contract.c", f"{SOURCE}/platforms/{port}/port.c", f"{SOURCE}/platforms/{port}/kernels.S"]
+                self.shell(f"{triplet}-gcc", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-D_GNU_SOURCE", "-static", "-pthread", f"-I{SOURCE}/platforms", *sources, "-o", "contract")
+                self.assertRegex(self.shell(f"qemu-{port}", *options, "./contract", *atomics).stdout, rf"{port}: \d\d passed, 0 failed")
+
+    def test_every_event_runs(self):
+        for architecture, port, options, atomics in [("arm64", "aarch64", ["-cpu", "neoverse-n1"], "lse"), ("arm64", "aarch64", ["-cpu", "cortex-a57"], "llsc"), ("ppc64el", "ppc64le", [], "lwarx")]:
+            with self.subTest((port, atomics)):
+                program, root = foreign.cross_build(architecture)
+                triplet = TRIPLETS[port]
+                loader = re.search(r"interpreter: .*/(.*)\]", self.shell(f"{triplet}-readelf", "-l", program).stdout)[1]
+                emulated = [f"qemu-{port}", *options, f"{root}/lib/{triplet}/{loader}", "--library-path", f"{root}/lib/{triplet}:{root}/usr/lib/{triplet}", program]
+                results = lambda *words: json.loads(self.shell(*emulated, *words, "--format", "json").stdout)["results"]
+                # With two CPUs, z shares one with y; the events in which y must have no copy need three.
+                ran = results("-t", "all", "-r", 40, "-m", "64K") + results("-t", "9,10", "-r", 40, "--cpus", f"{CPUS[0]},{CPUS[1]},{CPUS[1]}")
+                self.assertLessEqual({result["event"] for result in ran} - {result["event"] for result in ran if result.get("samples") == 40},
+                                     {f"{operation}_ON_SHARED_NO_COPY" for operation in ("STORE", "CAS", "FAI", "TAS", "SWAP")} if len(CPUS) < 3 else set())
+                self.assertEqual({result["atomics"] for result in ran}, {atomics})
+                self.assertTrue(all(point["ops_per_s"] > 0 for point in results("contend", "--threads", 2)[0]["points"]))
+                self.assertEqual(self.shell(*emulated, "report", FIXTURE, "--format", "html").stdout[:9000], self.ccbench("report", FIXTURE, "--format", "html").stdout[:9000])
+                if atomics == "llsc":
+                    self.assertIn("no 'lse' atomics", self.shell(*emulated, "--atomics", "lse", status=3).stderr)
+
+    def windows(self, port, *compiler):
+        self.shell(*compiler, "-c", f"-I{SOURCE}/platforms", f"{SOURCE}/platforms/{port}/kernels.S", "-o", "kernels.o")
+        listing = self.shell(f"{TRIPLETS[port]}-objdump", "-d", "--no-show-raw-insn", "--no-addresses", "kernels.o").stdout
+        windows = {}
+        for name, body in re.findall(r"^<(\w+_timed_\w+)>:\n(.*?)(?=^<\w+_bare_)", listing, re.S | re.M):
+            lines = [" ".join(line.split()) for line in body.splitlines() if line.startswith("\t")]
+            first, last = (number for number, line in enumerate(lines) if re.match(WINDOWS[port][0], line))
+            windows[name] = [line.split()[0] for line in lines[first + 1:last]]
+        return windows
+
+    def test_no_compiler_or_flag_reaches_into_a_window(self):
+        for port, triplet in TRIPLETS.items():
+            with self.subTest(port):
+                plain = self.windows(port, f"{triplet}-gcc")
+                self.assertIn(len(plain), (23, 46))
+                for name, mnemonics in plain.items():
+                    self.assertEqual([word for word in mnemonics if not re.fullmatch(WINDOWS[port][1], word)], [], name)
+                for compiler in ([f"{triplet}-gcc"], ["clang", f"--target={triplet}", "-Qunused-arguments"]):
+                    for level in ("-O0", "-O3"):
+                        self.assertEqual(self.windows(port, *compiler, level, *HARDENING.split(), *BRANCH_PROTECTION.get(port, "").split()), plain, compiler)
