@@ -16,18 +16,31 @@
  * The sum is that of the values read, zero-extended. */
 #define PORT_LINE_KERNELS(X, set)                                                                  \
     X(set, LOAD, load)                                                                             \
-    X(set, LOAD_LFENCE, load_lfence) X(set, LOAD_MFENCE, load_mfence) X(set, STORE, store)         \
-        X(set, STORE_BUFFERED, store_buffered) X(set, STORE_SFENCE, store_sfence)                  \
-            X(set, STORE_MFENCE, store_mfence) X(set, STORE_DOUBLE, store_double) X(set, CAS, cas) \
-                X(set, FAI, fai) X(set, TAS, tas) X(set, SWAP, swap) X(set, FLUSH, flush)
+    X(set, LOAD_LFENCE, load_lfence)                                                               \
+    X(set, LOAD_MFENCE, load_mfence)                                                               \
+    X(set, STORE, store)                                                                           \
+    X(set, STORE_BUFFERED, store_buffered)                                                         \
+    X(set, STORE_SFENCE, store_sfence)                                                             \
+    X(set, STORE_MFENCE, store_mfence)                                                             \
+    X(set, STORE_DOUBLE, store_double)                                                             \
+    X(set, CAS, cas)                                                                               \
+    X(set, FAI, fai)                                                                               \
+    X(set, TAS, tas)                                                                               \
+    X(set, SWAP, swap)                                                                             \
+    X(set, FLUSH, flush)
 
 /* Chain kernels do one instruction PORT_UNROLL times `count`.
  *   chase   follows pointers from base; the sum is where it ended
  *   cycles  is dependent arithmetic, which takes `cycles_per_link` core cycles each time */
 #define PORT_CHAIN_KERNELS(X, set)                                                                 \
     X(set, CHASE, chase)                                                                           \
-    X(set, CYCLES, cycles) X(set, LFENCE, lfence) X(set, SFENCE, sfence) X(set, MFENCE, mfence)    \
-        X(set, PAUSE, pause) X(set, NOP, nop) X(set, EMPTY, empty)
+    X(set, CYCLES, cycles)                                                                         \
+    X(set, LFENCE, lfence)                                                                         \
+    X(set, SFENCE, sfence)                                                                         \
+    X(set, MFENCE, mfence)                                                                         \
+    X(set, PAUSE, pause)                                                                           \
+    X(set, NOP, nop)                                                                               \
+    X(set, EMPTY, empty)
 
 /* Volley kernels, `count` times: wait until the word at base is `expected`, make it one more, and
  * raise `expected` by two. One waits by trying a CAS, the other by loading. */

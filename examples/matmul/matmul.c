@@ -75,7 +75,7 @@ int main(int argc, char **argv) {
             return usage();
 
     /* Pages that were never written all map to one, and would never miss. */
-    double *memory = malloc((n + 2 * rows) * n * sizeof *memory);
+    double *memory = calloc((n + 2 * rows) * n, sizeof *memory);
     if (!memory) {
         perror("matmul");
         return 1;

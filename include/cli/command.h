@@ -55,4 +55,4 @@ bool read_distinct_cpus(const char *text, const struct topology *topology, struc
 
 /* On stderr. It uses up the message. */
 void print_error(struct error *error);
-void print_help(enum command_id command);
+void print_help(enum command_id id);

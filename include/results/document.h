@@ -16,7 +16,7 @@ enum { RESULT_FORMAT = 1 };
 /* Visits nothing if `array` is not one. */
 #define FOR_EACH_ITEM(item, array)                                                                 \
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
-        for (json_t * item; ((item) = json_array_get(array, item##_index)); item##_index++)
+        for (json_t * (item); ((item) = json_array_get(array, item##_index)); item##_index++)
 
 json_t *document_new(void);
 void document_write(const json_t *document, FILE *out);

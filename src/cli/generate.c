@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define FOR_EACH_OPTION(row, command)                                                              \
-    for (const struct option_row *row = option_rows; (row) < option_rows + option_row_count;       \
+    for (const struct option_row *(row) = option_rows; (row) < option_rows + option_row_count;     \
          (row)++)                                                                                  \
         if (row_applies(row, command))
 

@@ -12,14 +12,14 @@
 
 #define ROW(where, key, word, value, kind, field, words, ...)                                      \
     {                                                                                              \
-        .commands = where, .letter = key, .name = word, .value_name = value, .type = kind,         \
-        .offset = offsetof(struct options, field), .help = words, __VA_ARGS__                      \
+        .commands = (where), .letter = (key), .name = (word), .value_name = (value),               \
+        .type = (kind), .offset = offsetof(struct options, field), .help = (words), __VA_ARGS__    \
     }
 #define FLAG(where, key, word, field, words) ROW(where, key, word, NULL, VALUE_FLAG, field, words, )
 #define INTEGER(where, key, word, value, field, least, most, words)                                \
-    ROW(where, key, word, value, VALUE_INTEGER, field, words, .low = least, .high = most)
+    ROW(where, key, word, value, VALUE_INTEGER, field, words, .low = (least), .high = (most))
 #define CHOICE(where, word, value, field, names, words)                                            \
-    ROW(where, 0, word, value, VALUE_CHOICE, field, words, .choices = names)
+    ROW(where, 0, word, value, VALUE_CHOICE, field, words, .choices = (names))
 
 static struct name_table event_choices(void) {
     return NAMES_IN(events, event_count, name);

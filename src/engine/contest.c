@@ -129,7 +129,7 @@ static void measure(struct player *player, const struct contest *contest, struct
     size_t at_a_time = player->think_turns ? 1 : stretch - 1;
     size_t stretches = 0;
     uint64_t start_ticks = port_ticks();
-    uint64_t last_ticks = start_ticks;
+    uint64_t after_ticks = 0;
     do {
         for (size_t done = 1; done < stretch; done += at_a_time) {
             operate(player, contest->operation, at_a_time);
@@ -137,7 +137,7 @@ static void measure(struct player *player, const struct contest *contest, struct
         }
         uint64_t before_ticks = port_ticks();
         operate(player, contest->operation, 1);
-        uint64_t after_ticks = port_ticks();
+        after_ticks = port_ticks();
         think(player);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
         size_t place =
@@ -145,8 +145,7 @@ static void measure(struct player *player, const struct contest *contest, struct
         if (place < CONTENDER_WINDOWS)
             out->window_ticks[place] = (double)(after_ticks - before_ticks) - empty_ticks;
         stretches++;
-        last_ticks = after_ticks;
-    } while ((double)(last_ticks - start_ticks) < contest->duration_ticks);
+    } while ((double)(after_ticks - start_ticks) < contest->duration_ticks);
     out->elapsed_ticks = (double)(port_ticks() - start_ticks);
     out->window_count = min_size(stretches, CONTENDER_WINDOWS);
     out->operations = player->tally.operations;

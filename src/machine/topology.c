@@ -208,18 +208,7 @@ static void read_inherited_limits(struct topology *topology) {
 
 typedef int hwloc_source(hwloc_topology_t topology, const char *argument);
 
-static void restore_environment(char **const *saved) {
-    environ = *saved;
-}
-
-static bool load(struct topology *topology, hwloc_source *set_source, const char *argument) {
-    /* hwloc's variables can make it describe another machine and bind nothing, yet report success,
-     * so it sees none of the user's. Its plugins find GPUs, and take longer to load than a
-     * measurement takes. */
-    AUTO(restore_environment) __attribute__((unused)) char **users_environment = environ;
-    char *own_environment[] = {(char[]){"HWLOC_PLUGINS_PATH="}, (char[]){"HWLOC_HIDE_ERRORS=2"},
-                               NULL};
-    environ = own_environment;
+static bool ask_hwloc(struct topology *topology, hwloc_source *set_source, const char *argument) {
 
     *topology = (struct topology){0};
     if (hwloc_topology_init(&topology->hwloc))
@@ -239,6 +228,16 @@ static bool load(struct topology *topology, hwloc_source *set_source, const char
     read_kinds(topology);
     read_model(topology);
     return true;
+}
+
+/* hwloc's variables can make it describe another machine and bind nothing, yet report success, so
+ * it sees none of the user's. Its plugins find GPUs, and take longer to load than a measurement. */
+static bool load(struct topology *topology, hwloc_source *set_source, const char *argument) {
+    char **users_environment = environ;
+    environ = (char *[]){(char[]){"HWLOC_PLUGINS_PATH="}, (char[]){"HWLOC_HIDE_ERRORS=2"}, NULL};
+    bool loaded = ask_hwloc(topology, set_source, argument);
+    environ = users_environment;
+    return loaded;
 }
 
 bool topology_discover(struct topology *topology, struct error *error) {

@@ -112,10 +112,12 @@ static void write_hover_data(FILE *out, const struct shape *shape) {
     for (size_t i = 0; i < size; i++)
         fprintf(out, "%s%d", i ? "," : "", map->cpus.ids[i * block]);
     fputs("],\"values\":[", out);
-    for (size_t i = 0; i < size * size; i++) {
-        double value = heat_block(map, block, i / size, i % size);
-        fprintf(out, "%s%s", i ? "," : "", isnan(value) ? "null" : label_of_number(value).text);
-    }
+    for (size_t row = 0; row < size; row++)
+        for (size_t column = 0; column < size; column++) {
+            double value = heat_block(map, block, row, column);
+            fprintf(out, "%s%s", row || column ? "," : "",
+                    isnan(value) ? "null" : label_of_number(value).text);
+        }
     fputs("]}</script>", out);
 }
 

@@ -63,13 +63,13 @@ static void draw_table(const struct rendering *rendering, const struct shape *sh
     const struct table *table = &shape->table;
     size_t columns = table->column_count;
     AUTO_FREE size_t *widths = allocate(columns, sizeof *widths);
-    for (size_t i = 0; i < columns; i++)
+    for (size_t i = 0; i < columns; i++) {
         widths[i] = width_of(table->columns[i].heading);
-    for (size_t i = 0; i < table->cell_count; i++)
-        widths[i % columns] =
-            max_size(widths[i % columns], table->columns[i % columns].style == COLUMN_BAR
-                                              ? BAR_WIDTH
-                                              : width_of(table->cells[i]));
+        for (size_t row = 0; row < table_row_count(table); row++)
+            widths[i] = max_size(widths[i], table->columns[i].style == COLUMN_BAR
+                                                ? BAR_WIDTH
+                                                : width_of(table_cell(table, row, i)));
+    }
     if (!rendering->continues)
         draw_wrapped(rendering, shape->text, false);
 

@@ -131,7 +131,7 @@ struct hierarchy hierarchy_of(const struct square *symmetric) {
         if (!largest)
             continue;
         /* Groups that have hardly grown are the last level, now with its slower members. */
-        if (2 * largest <= 3 * last_largest)
+        if (hierarchy.level_count && 2 * largest <= 3 * last_largest)
             free(hierarchy.levels[--hierarchy.level_count].group_of);
         last_largest = largest;
         APPEND(hierarchy.levels, hierarchy.level_count)->group_of =

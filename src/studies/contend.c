@@ -236,6 +236,8 @@ static bool plan_bouts(struct contend_study *contend, const struct session *sess
                        struct error *error) {
     const struct topology *topology = session->topology;
     const struct cpu_list *counts = contend->request.thread_counts;
+    if (!contend->cpus.count)
+        return FAIL(error, STATUS_UNSUPPORTED, "no CPU is usable");
     const struct cpu *first = topology_cpu(topology, contend->cpus.ids[0]);
     if (contend->request.home == ABSENT)
         contend->request.home = default_home(topology, first);

@@ -213,11 +213,15 @@ bool study_events(struct session *session, const struct event_request *request,
     for (size_t i = 0; i < request->scenario_count; i++) {
         AUTO(trial_free) struct trial trial = {0};
         struct error reason;
-        if (plan(session, request, i, &trial, &reason)) {
-            if (!run_trial(session, request, &trial, error))
-                return false;
+        if (plan(session, request, i, &trial, &reason) &&
+            run_trial(session, request, &trial, &reason))
             continue;
-        }
+        /* A timer too coarse for an event shows only when it is tried. */
+        bool was_refused = reason.status != STATUS_FAILED &&
+                           json_array_size(json_object_get(session->document, "results")) == i;
+        if (!was_refused || !request->skip_what_cannot_run)
+            return FAIL(error, reason.status, "%s: %s", request->scenarios[i].event.name,
+                        reason.message);
         json_t *result = document_add_result(session->document, "event");
         record_event(result, session, &request->scenarios[i].event, &request->settings);
         put_text(result, "description", request->scenarios[i].event.description);

@@ -76,6 +76,8 @@ static void record_levels(const struct memory_study *memory, const struct cpu *c
     for (size_t i = 0; i < memory->point_count && memory->points[i].latency_ns.count; i++)
         runs_add(&curve, runs_figure(&memory->points[i].latency_ns));
     struct plateau plateaus[MOST_LEVELS];
+    if (!curve.count)
+        return;
     size_t count = plateaus_of(curve.values, curve.count, plateaus, MOST_LEVELS);
     for (size_t i = 0; i < count; i++) {
         const struct plateau *plateau = &plateaus[i];

@@ -60,12 +60,13 @@ static void add_fleet(const struct view *view, size_t machine_count) {
                   page_add(view->page, SHAPE_TABLE, "outliers", "Figures that stand out"),
                   "machine|figure|>fleet median|>this machine|>ratio|it is")
             : NULL;
+    if (table)
+        table->first_column_groups = true;
     struct label named = {""};
     const char *machine = NULL;
     json_t *records = NULL;
     size_t listed = 0;
     json_object_foreach (by_machine, machine, records) {
-        table->first_column_groups = true;
         if (listed++ < MOST_NAMED)
             label_add(&named, ", ", "%s (%zu)", machine, json_array_size(records));
         FOR_EACH_ITEM (record, records) {

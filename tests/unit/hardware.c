@@ -143,9 +143,9 @@ START_TEST(the_operations_really_happen) {
         bool succeed;
         uint64_t final_value, last_sum;
     } cases[] = {
-        {"FAI", false, 2 * PLAYED, UINT64_MAX},
+        {"FAI", false, 2UL * PLAYED, UINT64_MAX},
         {"CAS", false, 0, PLAYED},
-        {"TAS", false, 0, 0xFF * PLAYED},
+        {"TAS", false, 0, 0xFFUL * PLAYED},
         {"TAS_ON_MODIFIED", true, UINT64_MAX, 0},
         {"TAS_ON_MODIFIED", false, UINT64_MAX, PLAYED},
         {"CAS_ON_MODIFIED", true, 32, 0},
