@@ -10,7 +10,8 @@
 
 /* Lives on its thread's stack, so that it is on that thread's node and shares no line. */
 struct actor {
-    alignas(APART_BYTES) char own_lines[LIVE_LINES * APART_BYTES];
+    alignas(APART_BYTES) char own_memory[(LIVE_LINES + 1) * APART_BYTES];
+    char *own_lines;
     uint32_t own_offsets[LIVE_LINES];
     struct line_set lines; /* this round's come first */
     struct port port;

@@ -39,6 +39,10 @@ struct measurement {
     doubt_set doubts;
 };
 
+/* The half interval that a precision asks for. A figure near zero could never meet a share of
+ * itself, so one below 2 ns is held to that of 2 ns. */
+double precision_ns(double precision, double latency_ns);
+
 bool measure(struct engine *engine, const struct trial *trial, const struct sampling *sampling,
              struct measurement *measurement, struct error *error);
 void measurement_free(struct measurement *measurement);

@@ -2,6 +2,7 @@
 
 /* One figure of a table: an event, on each of a few placements that are alike. */
 
+#include "studies/anchor.h"
 #include "studies/record.h"
 
 struct cell {
@@ -16,10 +17,11 @@ struct cell {
 void cell_add_trial(struct cell *cell, const struct session *session, const int *cpus,
                     size_t cpu_count, const struct trial_settings *settings);
 double cell_trial_expected_s(const struct cell *cell, size_t index);
-bool cell_measure(struct cell *cell, struct session *session, size_t index, double precision,
-                  struct error *error);
+bool cell_measure(struct cell *cell, struct session *session, struct anchors *anchors, size_t index,
+                  double precision, struct error *error);
 
 /* For a cell with trials: the measurement record, and each placement's own figure. Returns the
  * doubts. */
-doubt_set cell_record(const struct cell *cell, const struct session *session, json_t *record);
+doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
+                      json_t *record);
 void cell_free(struct cell *cell);

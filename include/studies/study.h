@@ -5,6 +5,9 @@
 
 #include "studies/record.h"
 
+/* So many runs, each on fresh memory, are enough to give a figure its spread. */
+enum { SPREAD_RUNS = 5 };
+
 struct study {
     double expected_s; /* for one run */
     /* Stops between figures once the session's elapsed time passes `deadline_s`. */

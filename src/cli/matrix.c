@@ -14,11 +14,12 @@ bool command_matrix(struct invocation *invocation, struct session *session, stru
         return false;
 
     size_t passes = count_or(options->passes, 3);
+    size_t runs = min_size(passes, SPREAD_RUNS);
     struct matrix_request request = {.event = event_in_grid(OP_LOAD, STATE_MODIFIED),
                                      .settings = DEFAULT_TRIAL_SETTINGS,
                                      .cpus = &cpus,
                                      .passes = passes,
-                                     .runs = passes,
+                                     .runs = runs,
                                      .tightest_count =
                                          count_or(options->set_size, DEFAULT_TIGHTEST)};
     request.settings.level = (enum cache_level)given_or(options->level, LEVEL_L1);
@@ -29,5 +30,5 @@ bool command_matrix(struct invocation *invocation, struct session *session, stru
     if (options->set_size != UNSET && request.tightest_count > cpus.count)
         return FAIL(error, STATUS_BAD_INPUT, "--tightest %zu is more than the matrix's %zu CPUs",
                     request.tightest_count, cpus.count);
-    return study_carry_out(matrix_study(session, &request, error), session, passes, error);
+    return study_carry_out(matrix_study(session, &request, error), session, runs, error);
 }

@@ -1,9 +1,9 @@
+#include "base/memory.h"
+#include "base/parallel.h"
 #include "base/stop.h"
 #include "cli/command.h"
 #include "results/compare.h"
 #include "results/read.h"
-
-#include "base/memory.h"
 
 bool command_report(struct invocation *invocation, struct error *error) {
     const struct text_list *paths = &invocation->options->operands;
@@ -22,16 +22,44 @@ bool command_report(struct invocation *invocation, struct error *error) {
     return true;
 }
 
-static bool add_figures_of(const char *path, struct sources *sources, struct error *error) {
+struct reading {
+    const char *path;
+    json_t *figures; /* the reduced document; null if there is an error */
+    struct error error;
+};
+
+static void read_figures(void *readings, size_t index) {
+    struct reading *reading = (struct reading *)readings + index;
     AUTO_JSON json_t *document = NULL;
-    if (!result_file_read(path, &document, error))
-        return false;
+    if (!keep_going(&reading->error) ||
+        !result_file_read_without_cells(reading->path, &document, &reading->error))
+        return;
     reduce_to_figures(document);
-    if (!json_object_size(json_object_get(document, "figures")))
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: it holds no measured latency, bandwidth or throughput to compare", path);
-    sources_add(sources, json_incref(document), path);
-    return true;
+    if (json_object_size(json_object_get(document, "figures")))
+        reading->figures = json_incref(document);
+    else
+        error_set(&reading->error, STATUS_BAD_INPUT,
+                  "%s: it holds no measured latency, bandwidth or throughput to compare",
+                  reading->path);
+}
+
+/* `error` is left as that of the last bad file. In a fleet, each is also printed. */
+static struct sources read_all_figures(const struct text_list *paths, struct error *error) {
+    AUTO_FREE struct reading *readings = allocate(paths->count, sizeof *readings);
+    for (size_t i = 0; i < paths->count; i++)
+        readings[i].path = paths->items[i];
+    for_each_in_parallel(paths->count, read_figures, readings);
+    struct sources sources = {0};
+    for (const struct reading *reading = readings; reading < readings + paths->count; reading++) {
+        if (reading->figures) {
+            sources_add(&sources, reading->figures, reading->path);
+            continue;
+        }
+        *error = reading->error;
+        if (paths->count > 2 && !stop_signal())
+            print_error(error);
+    }
+    return sources;
 }
 
 /* In a fleet, a bad file is named and fails the command, but the others are still compared. */
@@ -41,15 +69,10 @@ bool command_compare(struct invocation *invocation, struct error *error) {
     if (paths->count < 2)
         return FAIL(error, STATUS_BAD_INPUT,
                     "compare needs two files, or three and more for a fleet");
-    AUTO(sources_free) struct sources sources = {0};
-    for (size_t i = 0; i < paths->count && keep_going(error); i++) {
-        if (add_figures_of(paths->items[i], &sources, error))
-            continue;
-        if (paths->count == 2)
-            return false;
-        print_error(error);
-    }
+    AUTO(sources_free) struct sources sources = read_all_figures(paths, error);
     size_t bad = paths->count - sources.count;
+    if (bad && paths->count == 2)
+        return false;
     struct label bad_files = label_of("%zu of %zu files could not be used", bad, paths->count);
     if (!keep_going(error) || (bad && sources.count < 3))
         return FAIL(error, STATUS_BAD_INPUT, "%s", bad_files.text);

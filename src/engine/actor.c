@@ -22,6 +22,8 @@ void actor_prepare(struct actor *actor, const struct hardware *hardware, const s
     uint32_t order[LIVE_LINES];
     random_order(&actor->delays, order, LIVE_LINES);
     size_t slot_bytes = 2 * actor->port.line_bytes;
+    /* Measured lines are even and these are odd, so the two never meet in a set of the L1. */
+    actor->own_lines = actor->own_memory + actor->port.line_bytes;
     for (size_t i = 0; i < LIVE_LINES; i++) {
         actor->own_offsets[i] = (uint32_t)(i * slot_bytes);
         char *line = actor->own_lines + order[i] * slot_bytes;

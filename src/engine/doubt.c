@@ -8,7 +8,7 @@ const struct doubt_info doubt_infos[DOUBT_COUNT] = {
                            "governor, or turn turbo off; 'ccbench doctor' says how."},
     [DOUBT_BLOCKS_DISAGREE] =
         {"blocks_disagree",
-         "The latency changed while sampling, so the mean mixes unlike conditions. Run again on a "
+         "The latency changed during the run, so its figures mix unlike conditions. Run again on a "
          "quiet machine; in a guest, have the vCPUs pinned."},
     [DOUBT_REMOTE_AS_LOCAL] =
         {"remote_as_local",

@@ -108,13 +108,16 @@ static struct chunks chunks_of(const struct take *take) {
     return chunks;
 }
 
+double precision_ns(double precision, double latency_ns) {
+    return precision * fmax(fabs(latency_ns), 2);
+}
+
 static bool is_precise(const struct take *take, double precision) {
     struct chunks chunks = chunks_of(take);
-    /* A figure near zero could never meet a share of itself. */
-    double scale_ticks =
-        fmax(fabs(mean_of(chunks.means, chunks.count)), take->engine->timer.ticks_per_ns);
+    double ticks_per_ns = take->engine->timer.ticks_per_ns;
     return precision == 0 ||
-           half_interval_of(chunks.means, chunks.count) <= precision * scale_ticks;
+           half_interval_of(chunks.means, chunks.count) / ticks_per_ns <=
+               precision_ns(precision, mean_of(chunks.means, chunks.count) / ticks_per_ns);
 }
 
 static bool sample(struct take *take, const struct sampling *sampling, double deadline_ns,

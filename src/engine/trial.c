@@ -119,10 +119,9 @@ static bool check_copies_stay_apart(const struct topology *topology, const struc
                         "core of its own.",
                         trial->cpus.ids[role]);
     }
-    return apart ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "a line that one core alone holds is not %s. Put its holders on two cores.",
-                state_names[trial->state]);
+    return apart || FAIL(error, STATUS_BAD_INPUT,
+                         "a line that one core alone holds is not shared or owned. Put its holders "
+                         "on two cores.");
 }
 
 static bool find_state(const struct topology *topology, struct trial *trial, struct error *error) {

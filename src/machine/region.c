@@ -92,6 +92,11 @@ static char *map_aligned(size_t bytes, size_t alignment) {
 static void touch_pages(struct region *region, bool huge_pages) {
     size_t small_bytes = base_page_bytes();
     size_t huge_before = huge_pages ? huge_bytes_in_process() : 0;
+#ifdef MADV_POPULATE_WRITE
+    /* One call is cheaper than a fault for each page, but Ctrl-C would have to wait for it. */
+    if (region->bytes <= 16 * MIB)
+        madvise(region->start, region->bytes, MADV_POPULATE_WRITE);
+#endif
     /* Each page gets a mark of its own, or a hypervisor could merge them. */
     for (size_t at = 0; at < region->bytes && !stop_signal(); at += small_bytes)
         *(volatile uintptr_t *)(region->start + at + small_bytes - sizeof(uintptr_t)) =

@@ -27,6 +27,13 @@ static const char *write_wide_character(FILE *out, const char *text) {
     return text + length - 1;
 }
 
+/* Two hyphens must not become a dash, and a long list of CPUs must be able to break. */
+static const char *after(const char *letter) {
+    if (letter[0] == '-' && letter[1] == '-')
+        return "{}";
+    return letter[0] == ',' && isdigit((unsigned char)letter[1]) ? "\\allowbreak{}" : "";
+}
+
 static void write_escaped(FILE *out, const char *text) {
     static const char *const spelt[128] = {
         ['\\'] = "\\textbackslash{}",
@@ -48,8 +55,7 @@ static void write_escaped(FILE *out, const char *text) {
         else if (spelt[letter])
             fputs(spelt[letter], out);
         else
-            fprintf(out, "%s%c%s", strchr("#$%&_{}", letter) ? "\\" : "", letter,
-                    letter == '-' && text[1] == '-' ? "{}" : "");
+            fprintf(out, "%s%c%s", strchr("#$%&_{}", letter) ? "\\" : "", letter, after(text));
     }
 }
 
@@ -169,9 +175,11 @@ static void draw_curve(FILE *out, const struct curve *curve) {
     fputs(OPEN_AXIS, out);
     write_axis(out, 'x', &curve->x, &x);
     write_axis(out, 'y', &curve->y, &y);
-    fputs("  ymajorgrids, grid style={black!12}, tick pos=left, legend columns=-1, legend "
-          "style={at={(0.5,1.02)}, anchor=south, draw=none}]\n",
-          out);
+    fputs(
+        "  ymajorgrids, grid style={black!12}, tick pos=left, legend columns=-1, legend "
+        "style={at={(0.5,1.02)}, anchor=south, draw=none},\n  legend image code/.code={\\draw[mark "
+        "repeat=2, mark phase=2] plot coordinates {(0cm,0cm) (0.2cm,0cm) (0.4cm,0cm)};}]\n",
+        out);
     for (size_t i = 0; i < curve->series_count; i++) {
         const struct series *series = &curve->series[i];
         struct colour colour = series_colour(i);

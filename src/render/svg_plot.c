@@ -46,7 +46,7 @@ static void draw_frame(FILE *out, const struct scale *x, const struct scale *y, 
         double at = place(x, x->ticks.values[i]);
         svg_line(out, at, y->from_pt, at, y->from_pt + 2.5, "");
         draw_tick_label(out, at, y->from_pt + 10.5, tick_label(&x->axis, x->ticks.values[i]).text,
-                        named ? (size_t)(room_pt / 4.2) : SIZE_MAX);
+                        named ? (size_t)(room_pt / 4.9) : SIZE_MAX);
     }
     fputs("</g>", out);
     for (size_t i = 0; i < y->ticks.count; i++) {
@@ -135,7 +135,7 @@ static void draw_histogram(FILE *out, const struct shape *shape, struct scale *x
 
 void draw_svg_plot(FILE *out, const struct shape *shape) {
     double height_pt = figure_height_pt(shape);
-    struct scale x = {.from_pt = 32, .to_pt = FIGURE_WIDTH_PT - 15};
+    struct scale x = {.from_pt = 32, .to_pt = FIGURE_WIDTH_PT - 17};
     struct scale y = {.from_pt = height_pt - 25, .to_pt = 6};
     if (shape->kind == SHAPE_CURVE)
         draw_curve(out, &shape->curve, &x, &y, height_pt);

@@ -28,8 +28,8 @@ double cell_trial_expected_s(const struct cell *cell, size_t index) {
     return LEAST_SAMPLES * round_s * (double)trial->action_count * (index ? 1 : 1.5);
 }
 
-bool cell_measure(struct cell *cell, struct session *session, size_t index, double precision,
-                  struct error *error) {
+bool cell_measure(struct cell *cell, struct session *session, struct anchors *anchors, size_t index,
+                  double precision, struct error *error) {
     const struct trial *trial = &cell->trials[index];
     double expected_s = cell_trial_expected_s(cell, index);
     struct sampling sampling = {.samples = LEAST_SAMPLES,
@@ -41,9 +41,13 @@ bool cell_measure(struct cell *cell, struct session *session, size_t index, doub
                                 .retries = 1};
     AUTO(measurement_free) struct measurement measurement = {0};
     bool is_first = index == 0 && !cell->latencies[0].runs_ns.count;
+    bool moved = false;
     if (!measure(&session->engine, trial, &sampling, &measurement, error) ||
+        !anchor_check(anchors, session, trial->cpus.ids[0],
+                      trial->cpus.ids[trial_headline(trial)->role], &moved, error) ||
         (is_first && !observe_state(&session->engine, trial, &cell->observation, error)))
         return false;
+    measurement.doubts |= doubt_if(moved, DOUBT_BLOCKS_DISAGREE);
     latency_add(&cell->latencies[index], trial, &measurement);
     session_advance(session, "table", expected_s);
     return true;
@@ -70,7 +74,8 @@ static struct latency over_placements(const struct cell *cell) {
     return all;
 }
 
-doubt_set cell_record(const struct cell *cell, const struct session *session, json_t *record) {
+doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
+                      json_t *record) {
     AUTO(latency_free) struct latency all = over_placements(cell);
     record_trial(record, session, &cell->trials[0]);
     if (!all.runs_ns.count && !is_dry_run(session)) {
@@ -82,18 +87,22 @@ doubt_set cell_record(const struct cell *cell, const struct session *session, js
     doubt_set doubts = cell->observation.doubts;
     for (size_t i = 0; i < cell->trial_count; i++)
         doubts |= latency_doubts(&cell->latencies[i]);
+    /* The mean of the placements may be as precise as was asked, though one of them is not. */
+    double latency_ns = get_number(record, "latency_ns");
+    if (get_number_at(record, "interval_ns", 1) - latency_ns <= precision_ns(precision, latency_ns))
+        doubts &= ~doubt_if(true, DOUBT_IMPRECISE);
     record_doubts(record, doubts);
     json_t *pairs = put_array(record, "pairs");
     double low_ns = NAN;
     double high_ns = NAN;
     for (size_t i = 0; i < cell->trial_count; i++) {
-        double latency_ns = runs_figure(&cell->latencies[i].runs_ns);
+        double pair_ns = runs_figure(&cell->latencies[i].runs_ns);
         json_t *pair = append_object(pairs);
         put_ids(pair, "cpus", &cell->trials[i].cpus);
         put_id(pair, "home", cell->trials[i].settings.home);
-        put_number(pair, "latency_ns", latency_ns);
-        low_ns = fmin(low_ns, latency_ns);
-        high_ns = fmax(high_ns, latency_ns);
+        put_number(pair, "latency_ns", pair_ns);
+        low_ns = fmin(low_ns, pair_ns);
+        high_ns = fmax(high_ns, pair_ns);
     }
     put_range(record, "range_ns", low_ns, high_ns);
     return doubts;

@@ -72,7 +72,7 @@ static bool measure_cell(struct matrix_study *matrix, struct session *session, s
                          size_t row, size_t column, struct error *error) {
     enum { ATTEMPTS = 3 };
     static const struct sampling sampling = {
-        .samples = 128, .limit_s = 1, .blocks = 8, .least_batch = 8};
+        .samples = 96, .limit_s = 1, .blocks = 6, .least_batch = 8};
     doubt_set worth_retaking = doubt_if(true, DOUBT_BUSY_CPU) |
                                doubt_if(true, DOUBT_BLOCKS_DISAGREE) |
                                doubt_if(true, DOUBT_CLOCK_MOVED);
@@ -145,7 +145,13 @@ static bool run_matrix(struct study *study, struct session *session, double dead
     return done;
 }
 
-static struct square median_over_passes(const struct matrix_study *matrix, size_t *empty_cells) {
+struct cell_counts {
+    size_t empty;
+    size_t unsteady; /* their passes lie far apart */
+};
+
+static struct square median_over_passes(const struct matrix_study *matrix,
+                                        struct cell_counts *counts) {
     size_t size = matrix->cpus.count;
     struct square medians = square_new(size);
     AUTO_FREE double *values = allocate(matrix->request.passes, sizeof *values);
@@ -156,7 +162,10 @@ static struct square median_over_passes(const struct matrix_study *matrix, size_
             if (!isnan(pass->values[i]))
                 values[count++] = pass->values[i];
         medians.values[i] = (float)quantile_in_place(values, count, 0.5);
-        *empty_cells += !count && i / size != i % size;
+        counts->empty += !count && i / size != i % size;
+        counts->unsteady +=
+            quantile_in_place(values, count, 0.9) - quantile_in_place(values, count, 0.1) >
+            0.4 * fmax(medians.values[i], 10);
     }
     return medians;
 }
@@ -172,9 +181,11 @@ static void record_matrix(const struct study *study, struct session *session) {
     put_id(result, "sampled_from",
            matrix->request.sampled_from ? (int)matrix->request.sampled_from : ABSENT);
     put_number(result, "core_ghz", matrix->core_ghz_sum / (double)matrix->cells_measured);
-    size_t empty_cells = 0;
-    AUTO(square_free) struct square medians = median_over_passes(matrix, &empty_cells);
-    put_count(result, "empty_cells", empty_cells);
+    struct cell_counts counts = {0};
+    AUTO(square_free) struct square medians = median_over_passes(matrix, &counts);
+    put_count(result, "empty_cells", counts.empty);
+    warn_of_doubts(result,
+                   doubt_if(counts.unsteady > matrix->pair_count / 10, DOUBT_BLOCKS_DISAGREE));
     record_matrix_figures(result, &matrix->cpus, &medians, matrix->request.tightest_count);
     if (matrix->cells_measured)
         record_os_claims(result, session->topology, &matrix->cpus);

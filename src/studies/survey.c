@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { ROUNDS = 5 };
+enum { ROUNDS = SPREAD_RUNS };
 
 /* The most valuable first. The shares leave some of the budget for overruns and for writing. */
 enum part_id { PART_TABLE, PART_MEMORY, PART_MATRIX, PART_CONTEND, PART_COUNT };

@@ -22,6 +22,7 @@ struct table_study {
     struct table_request request;
     struct table_cell *cells;
     size_t cell_count;
+    struct anchors anchors;
 };
 
 static struct trial_settings settings_of(const struct table_study *table, enum line_state state,
@@ -105,7 +106,8 @@ static bool run_table(struct study *study, struct session *session, double deadl
              slot < table->cells + table->cell_count && session_elapsed_s(session) < deadline_s;
              slot++)
             if (pair < slot->cell.trial_count &&
-                !cell_measure(&slot->cell, session, pair, table->request.precision, error))
+                !cell_measure(&slot->cell, session, &table->anchors, pair, table->request.precision,
+                              error))
                 return false;
     return true;
 }
@@ -113,7 +115,7 @@ static bool run_table(struct study *study, struct session *session, double deadl
 static doubt_set record_cell(const struct table_study *table, const struct session *session,
                              const struct table_cell *slot, json_t *record) {
     if (slot->cell.trial_count) {
-        doubt_set doubts = cell_record(&slot->cell, session, record);
+        doubt_set doubts = cell_record(&slot->cell, session, table->request.precision, record);
         if (slot->sharer_count)
             put_count(record, "sharer_count", slot->sharer_count);
         /* The list of CPUs has them all, and a sweep may have hundreds. */
@@ -164,6 +166,7 @@ static void free_table(struct study *study) {
     for (size_t i = 0; i < table->cell_count; i++)
         cell_free(&table->cells[i].cell);
     free(table->cells);
+    anchors_free(&table->anchors);
     free(table);
 }
 

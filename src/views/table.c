@@ -138,7 +138,8 @@ static void say_legend(const struct view *views, size_t count) {
     const char *note = NULL;
     json_t *unused = NULL;
     json_object_foreach (notes, note, unused)
-        page_say(views->page, TEXT_NOTE, "%s", note);
+        page_say(views->page, TEXT_NOTE, "%s", note)->in_summary =
+            !text_starts_with(note, "A dash");
 }
 
 void view_tables_side_by_side(const struct view *views, size_t count) {
@@ -173,6 +174,17 @@ static void add_pairs(const struct view *view, const struct grid *grid) {
         }
 }
 
+static const char *crossing_in_words(const json_t *cell) {
+    static const char *const phrases[][2] = {{"same_l3", "Leaving a shared L2"},
+                                             {"other_l3", "Crossing an L3"},
+                                             {"other_node", "Crossing a NUMA node"},
+                                             {"other_package", "Crossing a socket"}};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (has_text(cell, "distance", phrases[i][0]))
+            return phrases[i][1];
+    return "Going further";
+}
+
 static void say_findings(const struct view *view, const struct grid *grid) {
     const json_t *nearest = NULL;
     const char *distance = NULL;
@@ -188,9 +200,10 @@ static void say_findings(const struct view *view, const struct grid *grid) {
                      "Loading a line that another core has written takes %s %s (%s).",
                      latency_label(view, cell).text, unit, distance);
         else if (!has_text(cell, "distance", get_text(nearest, "distance")))
-            page_say(view->page, TEXT_FINDING, "Reaching the %s costs %.1f times as much: %s %s.",
-                     distance, get_number(cell, "latency_ns") / get_number(nearest, "latency_ns"),
-                     latency_label(view, cell).text, unit)
+            page_say(view->page, TEXT_FINDING, "%s costs %.1f times as much: %s %s (%s).",
+                     crossing_in_words(cell),
+                     get_number(cell, "latency_ns") / get_number(nearest, "latency_ns"),
+                     latency_label(view, cell).text, unit, distance)
                 ->in_summary = false;
         if (!nearest)
             nearest = cell;

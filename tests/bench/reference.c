@@ -1,7 +1,7 @@
 /* Plain pointer chases, to hold ccbench's figures against. It shares no code with the engine.
  *
- *   reference OPERATION STATE X Y    load|store|cas|fai|tas|swap on
- * modified|exclusive|shared|invalid reference pingpong - X Y         one way of a CAS ping-pong
+ *   reference OPERATION STATE X Y    such as "fai shared"; X prepares the lines, and Y is timed
+ *   reference pingpong - X Y         one way of a CAS ping-pong
  *   reference chase BYTES X Y        a fully warmed random cycle in huge pages, on X
  *
  * Prints nanoseconds. Exits 3 for what needs a flush, on processors where it has none. */
@@ -51,7 +51,8 @@ CHASE(chase_load, at = at->next)
 CHASE(chase_store, at->flag = 1; atomic_thread_fence(memory_order_seq_cst); at = at->next)
 CHASE(chase_cas, at = __sync_val_compare_and_swap(&at->next, NULL, NULL))
 CHASE(chase_fai, at = __sync_fetch_and_add(&at->next, 0))
-CHASE(chase_tas, __sync_lock_test_and_set(&at->flag, 1); at = at->next)
+/* The old flag is 0 or 1. Unless the next load needs it, that load runs ahead of the TAS. */
+CHASE(chase_tas, at = at[__sync_lock_test_and_set(&at->flag, 1) / 2].next)
 CHASE(chase_swap, at = __sync_lock_test_and_set(&at->next, at))
 
 struct run {

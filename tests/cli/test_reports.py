@@ -158,6 +158,6 @@ class Generated(ProductTest):
     @needs("zsh")
     def test_zsh_completes(self):
         self.write("_ccbench", self.ccbench("generate", "zsh").stdout)
-        script = ("zmodload zsh/zpty; zpty shell zsh -f -i; zpty -w shell 'fpath=(. $fpath); autoload compinit; compinit -u -D; ccbench() { echo \"<$*>\" DONE$?; }';"
+        script = ("zmodload zsh/zpty; zpty shell zsh -f -i; zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; ccbench() { echo \"<$*>\" DONE$?; }';"
                   "zpty -w shell $'ccbench matrix --pas\\t2 --format mar\\t'; zpty -r shell seen '*DONE0*'; print -r -- $seen")
         self.assertIn("<matrix --passes 2 --format markdown>", self.shell("zsh", "-f", "-c", script, timeout=60).stdout)

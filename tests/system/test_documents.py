@@ -70,8 +70,7 @@ class Documents(ProductTest):
             x, y = browser.evaluate("(c => (c.scrollIntoView({block: 'center'}), c = c.getBoundingClientRect(), [c.right - 2, c.top + 2]))(document.querySelector('.cells'))")
             browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
             row, column, value = re.fullmatch(r"\D+(\d+), \D+(\d+): ([\d.]+) ns", browser.evaluate("tip.hidden ? '' : tip.textContent")).groups()
-            self.assertEqual(int(row), matrix["cpus"][0])
-            self.assertAlmostEqual(float(value) / matrix["latency_ns"][0][matrix["cpus"].index(int(column))], 1, delta=0.006)
+            self.assertAlmostEqual(float(value) / matrix["latency_ns"][matrix["cpus"].index(int(row))][matrix["cpus"].index(int(column))], 1, delta=0.006)
             methods = [event.get("method") for event in browser.events]
             self.assertFalse({"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening"} & set(methods))
             requests = [event["params"]["request"]["url"] for event in browser.events if event.get("method") == "Network.requestWillBeSent"]

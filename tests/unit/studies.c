@@ -45,6 +45,26 @@ START_TEST(the_table_recovers_every_cell) {
 }
 END_TEST
 
+static size_t cells_doubted(const json_t *document) {
+    size_t count = 0;
+    FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells"))
+        count += json_array_size(json_object_get(cell, "doubts")) > 0;
+    return count;
+}
+
+/* Each stretch is far longer than a cell, so no single figure sees the change. */
+START_TEST(a_change_between_figures_is_noticed) {
+    struct machine_model model = {.shape = EIGHT_CORES, .protocol = MOESI};
+    AUTO_JSON json_t *steady = must_simulate(&model, "table --pairs 1");
+    ck_assert_uint_eq(cells_doubted(steady), 0);
+    model.slowdown_at_ns = 15e6;
+    AUTO_JSON json_t *table = must_simulate(&model, "table --pairs 1");
+    ck_assert_uint_ge(cells_doubted(table), 5);
+    AUTO_JSON json_t *matrix = must_simulate(&model, "matrix --passes 5");
+    ck_assert(has_warning(first_result(matrix), "blocks_disagree"));
+}
+END_TEST
+
 START_TEST(the_matrix_recovers_the_groups) {
     AUTO_JSON json_t *document =
         must_simulate(&server, "matrix --cpus all --passes 1 --tightest 6");
@@ -148,6 +168,7 @@ END_TEST
 
 void add_study_tests(TCase *tests) {
     tcase_add_test(tests, the_table_recovers_every_cell);
+    tcase_add_test(tests, a_change_between_figures_is_noticed);
     tcase_add_test(tests, the_matrix_recovers_the_groups);
     tcase_add_test(tests, the_matrix_names_what_is_odd);
     tcase_add_test(tests, memory_finds_the_levels_and_the_nodes);

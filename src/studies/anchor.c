@@ -1,0 +1,59 @@
+#include "studies/anchor.h"
+
+#include "base/memory.h"
+#include "engine/sampler.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool time_load(struct session *session, const int *cpus, double *latency_ns,
+                      struct error *error) {
+    static const struct sampling sampling = {
+        .samples = 32, .limit_s = 1, .blocks = 2, .least_batch = 8, .takes_any_noise = true};
+    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
+    settings.headline_only = true;
+    AUTO(trial_free) struct trial trial = {0};
+    AUTO(measurement_free) struct measurement measurement = {0};
+    if (!trial_plan_on(session->topology, &session->port, event_in_grid(OP_LOAD, STATE_MODIFIED),
+                       cpus, 2, &settings, &trial, error) ||
+        !measure(&session->engine, &trial, &sampling, &measurement, error))
+        return false;
+    *latency_ns = measurement.latency_ns;
+    return true;
+}
+
+static struct anchor *anchor_of(struct anchors *anchors, int holder, int requester) {
+    for (struct anchor *anchor = anchors->items; anchor < anchors->items + anchors->count; anchor++)
+        if (anchor->cpus[0] == holder && anchor->cpus[1] == requester)
+            return anchor;
+    struct anchor *anchor = APPEND(anchors->items, anchors->count);
+    *anchor = (struct anchor){{holder, requester}, NAN};
+    return anchor;
+}
+
+bool anchor_check(struct anchors *anchors, struct session *session, int holder, int requester,
+                  bool *moved, struct error *error) {
+    *moved = false;
+    if (holder == requester)
+        return true;
+    struct anchor *anchor = anchor_of(anchors, holder, requester);
+    /* So short a look is rough, most of all with a coarse timer, so it takes two to be sure. */
+    double grain_ns = session->engine.timer.step_ticks / session->engine.timer.ticks_per_ns / 50;
+    for (int look = 0; look < 2; look++) {
+        double now_ns = 0;
+        if (!time_load(session, anchor->cpus, &now_ns, error))
+            return false;
+        if (isnan(anchor->latency_ns))
+            anchor->latency_ns = now_ns;
+        if (fabs(now_ns - anchor->latency_ns) <=
+            0.4 * fmax(fmin(now_ns, anchor->latency_ns), 10) + grain_ns)
+            return true;
+    }
+    *moved = true;
+    return true;
+}
+
+void anchors_free(struct anchors *anchors) {
+    free(anchors->items);
+    *anchors = (struct anchors){0};
+}
