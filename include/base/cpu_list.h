@@ -21,7 +21,7 @@ size_t cpu_list_find(const struct cpu_list *list, int id);
 bool cpu_list_has(const struct cpu_list *list, int id);
 void cpu_list_sort(struct cpu_list *list);
 
-/* Appends "0,2,8-11", keeping its order and its repeats. */
+/* Appends "0,2,8-11,16-30:2", keeping its order and its repeats. */
 bool cpu_list_parse(const char *text, struct cpu_list *list, struct error *error);
 
 /* The list as `taskset -c` takes it. The caller frees the string. */

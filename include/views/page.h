@@ -116,6 +116,10 @@ struct fact {
     char *name, *value;
 };
 
+static inline bool is_warning(const struct shape *shape) {
+    return shape->kind == SHAPE_TEXT && shape->role == TEXT_WARNING;
+}
+
 struct page {
     char *title;
     struct shape **shapes;

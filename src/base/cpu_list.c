@@ -38,16 +38,21 @@ void cpu_list_sort(struct cpu_list *list) {
 }
 
 static bool add_range(char *range, struct cpu_list *list, struct error *error) {
-    char *upper = range + strspn(range, " ");
+    char *stride = range + strspn(range, " ");
+    char *upper = strsep(&stride, ":");
     const char *lower = strsep(&upper, "-");
     int64_t first = 0;
     int64_t last = 0;
+    int64_t step = 1;
+    if (stride && !upper)
+        return FAIL(error, STATUS_BAD_INPUT, "a step needs a range, as in 0-14:2");
     if (!parse_integer(lower, 0, MAX_CPU_ID, &first, error) ||
-        !parse_integer(upper ? upper : lower, first, MAX_CPU_ID, &last, error))
+        !parse_integer(upper ? upper : lower, first, MAX_CPU_ID, &last, error) ||
+        (stride && !parse_integer(stride, 1, MAX_CPU_ID, &step, error)))
         return false;
-    if (list->count + (size_t)(last - first) >= MAX_CPUS)
+    if (list->count + (size_t)((last - first) / step) >= MAX_CPUS)
         return FAIL(error, STATUS_BAD_INPUT, "it has more than %d entries", MAX_CPUS);
-    for (int64_t id = first; id <= last; id++)
+    for (int64_t id = first; id <= last; id += step)
         cpu_list_add(list, (int)id);
     return true;
 }
@@ -67,11 +72,17 @@ char *cpu_list_text(const struct cpu_list *list) {
     size_t length = 0;
     FILE *out = allocated(open_memstream(&text, &length));
     for (size_t first = 0, last = 0; first < list->count; first = ++last) {
-        while (last + 1 < list->count && list->ids[last + 1] == list->ids[last] + 1)
+        int step = first + 1 < list->count ? list->ids[first + 1] - list->ids[first] : 0;
+        while (step > 0 && last + 1 < list->count && list->ids[last + 1] == list->ids[last] + step)
             last++;
+        /* A short run reads better spelt out. */
+        if (last - first < (step == 1 ? 2U : 5U))
+            last = first;
         fprintf(out, "%s%d", first ? "," : "", list->ids[first]);
         if (last > first)
-            fprintf(out, "%c%d", last == first + 1 ? ',' : '-', list->ids[last]);
+            fprintf(out, "-%d", list->ids[last]);
+        if (last > first && step > 1)
+            fprintf(out, ":%d", step);
     }
     fclose(out);
     return allocated(text);

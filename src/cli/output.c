@@ -169,7 +169,7 @@ static bool build_page(const struct outputs *outputs, const struct sources *sour
 
 static void print_warnings(const struct page *page) {
     for (size_t i = 0; i < page->shape_count; i++)
-        if (page->shapes[i]->kind == SHAPE_TEXT && page->shapes[i]->role == TEXT_WARNING)
+        if (is_warning(page->shapes[i]))
             fprintf(stderr, "warning: %s\n", page->shapes[i]->text);
 }
 

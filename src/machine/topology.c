@@ -1,5 +1,6 @@
 #include "machine/topology.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -209,7 +210,6 @@ static void read_inherited_limits(struct topology *topology) {
 typedef int hwloc_source(hwloc_topology_t topology, const char *argument);
 
 static bool ask_hwloc(struct topology *topology, hwloc_source *set_source, const char *argument) {
-
     *topology = (struct topology){0};
     if (hwloc_topology_init(&topology->hwloc))
         return false;
@@ -249,10 +249,19 @@ bool topology_discover(struct topology *topology, struct error *error) {
     return true;
 }
 
+static int set_xml_text(hwloc_topology_t topology, const char *text) {
+    return hwloc_topology_set_xmlbuffer(topology, text, (int)strlen(text) + 1);
+}
+
 bool topology_from_file(const char *xml_path, struct topology *topology, struct error *error) {
-    if (access(xml_path, R_OK))
-        return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", xml_path, strerror(errno));
-    return load(topology, hwloc_topology_set_xml, xml_path) ||
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    if (!file_read_whole(xml_path, 256 * MIB, &text, &length, error))
+        return false;
+    /* hwloc's own parser does not take a carriage return for white space. */
+    for (char *at = text; (at = strchr(at, '\r'));)
+        *at = ' ';
+    return load(topology, set_xml_text, text) ||
            FAIL(error, STATUS_BAD_INPUT,
                 "%s is not a topology of at most %d CPUs that this hwloc can read. Save one, "
                 "unedited, with 'lstopo FILE.xml'.",

@@ -145,7 +145,8 @@ static void draw_all_of_role(FILE *out, const struct page *page, enum text_role 
         if (shape->kind != SHAPE_TEXT || shape->role != role)
             continue;
         if (!count++)
-            fputs(is_finding ? "<ul class=\"findings\">\n" : "<h2>Warnings</h2>\n", out);
+            fputs(is_finding ? "<ul class=\"findings\">\n" : "<h2 id=\"warnings\">Warnings</h2>\n",
+                  out);
         write_element(out, is_finding ? "li" : "p", is_finding ? "" : " class=\"warning\"",
                       shape->text);
         fputc('\n', out);
@@ -180,6 +181,14 @@ bool render_html(const struct rendering *rendering, struct error *error) {
     fputs("</head><body>\n", out);
     write_element(out, "h1", "", page->title);
     draw_all_of_role(out, page, TEXT_FINDING);
+    size_t warnings = 0;
+    for (size_t i = 0; i < page->shape_count; i++)
+        warnings += is_warning(page->shapes[i]);
+    if (warnings)
+        fprintf(out,
+                "<p class=\"warning\">Read the <a href=\"#warnings\" style=\"color:inherit\">%zu "
+                "warning%s</a> before you rely on these figures.</p>\n",
+                warnings, plural(warnings));
     draw_body(out, page, false);
     draw_all_of_role(out, page, TEXT_WARNING);
     draw_body(out, page, true);

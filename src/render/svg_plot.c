@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "render/svg.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -91,7 +92,9 @@ static void draw_series(FILE *out, const struct series *series, size_t index, co
         fputs("</path>\n", out);
     }
     svg_text(out, *legend_pt + 16, LEGEND_Y + 2.5, "start", series->name);
-    *legend_pt += 22 + 4.2 * (double)strlen(series->name);
+    *legend_pt += 21;
+    for (const char *letter = series->name; *letter; letter++)
+        *legend_pt += isupper((unsigned char)*letter) ? 5.2 : 3.8;
 }
 
 static void draw_curve(FILE *out, const struct curve *curve, struct scale *x, struct scale *y,

@@ -13,6 +13,8 @@ struct layout {
     size_t blank_rows; /* a triangle's first row is empty, and so is not in the sheet */
 };
 
+/* Those with no labels come first. */
+enum { PLAIN_LAYOUT_COUNT = 2 };
 static const struct layout layouts[] = {{0, 0, 1}, {0, 0, 0}, {1, 1, 0},
                                         {1, 0, 0}, {1, 0, 1}, {0, 1, 0}};
 
@@ -183,6 +185,19 @@ static bool has_separated_numbers(const struct sheet *sheet) {
     return false;
 }
 
+/* No latencies run 0, 1, 2, so these are labels even if one elsewhere is damaged. */
+static bool has_numbered_edge(const struct sheet *sheet) {
+    bool across = true;
+    bool down = sheet->row_count > 3;
+    for (size_t i = 1; i <= 3; i++) {
+        across &= field_at(sheet->rows, i).type == FIELD_WHOLE &&
+                  field_at(sheet->rows, i).value == (float)i - 1;
+        down = down && field_at(sheet->rows + i, 0).type == FIELD_WHOLE &&
+               field_at(sheet->rows + i, 0).value == (float)i - 1;
+    }
+    return across || down;
+}
+
 bool matrix_import(const char *bytes, size_t length, json_t **document, struct error *error) {
     AUTO(sheet_free) struct sheet sheet = {0};
     if (!sheet_read(bytes, length, &sheet, error))
@@ -195,14 +210,15 @@ bool matrix_import(const char *bytes, size_t length, json_t **document, struct e
     struct fit fits[COUNT_OF(layouts)] = {0};
     struct fit *passed[2] = {NULL, NULL};
     size_t furthest = 0;
-    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+    size_t first = has_numbered_edge(&sheet) ? PLAIN_LAYOUT_COUNT : 0;
+    for (size_t i = first; i < COUNT_OF(layouts); i++) {
         struct error misfit;
         fits[i].layout = layouts[i];
-        bool has_labels = layouts[i].header_rows || layouts[i].label_columns;
+        bool has_labels = i >= PLAIN_LAYOUT_COUNT;
         if (fit_layout(&fits[i], &sheet, &misfit)) {
             if (!passed[has_labels])
                 passed[has_labels] = &fits[i];
-        } else if (!i || fits[i].rows_fitted > furthest) {
+        } else if (i == first || fits[i].rows_fitted > furthest) {
             furthest = fits[i].rows_fitted;
             *error = misfit;
         }

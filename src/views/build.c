@@ -99,6 +99,7 @@ static bool nothing_is_named(const struct page *page, const char *name, struct e
 
 static bool keep_selected(struct page *page, const char *selection, struct error *error) {
     AUTO_FREE bool *kept = allocate(page->shape_count, sizeof *kept);
+    AUTO_FREE bool *kept_sections = allocate(page->section_number + 1, sizeof *kept_sections);
     AUTO_FREE char *names = text_of("%s", selection);
     for (char *rest = names; rest;) {
         const char *name = strsep(&rest, ",");
@@ -109,6 +110,12 @@ static bool keep_selected(struct page *page, const char *selection, struct error
         if (!found)
             return nothing_is_named(page, name, error);
     }
+    /* A figure never comes without the warnings about it, or about the whole run. */
+    for (size_t i = 0; i < page->shape_count; i++)
+        kept_sections[page->shapes[i]->section_number] |=
+            kept[i] || is_named(page->shapes[i], "machine");
+    for (size_t i = 0; i < page->shape_count; i++)
+        kept[i] |= is_warning(page->shapes[i]) && kept_sections[page->shapes[i]->section_number];
     size_t kept_count = 0;
     for (size_t i = 0; i < page->shape_count; i++) {
         if (kept[i])

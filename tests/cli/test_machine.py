@@ -37,6 +37,11 @@ class Machine:
 
 
 class Plans(ProductTest):
+    def test_a_topology_with_windows_line_ends_gives_the_same_plan(self):
+        self.shell("lstopo-no-graphics", "-i", server(2, 2, 2, 2), "unix.xml")
+        self.write("windows.xml", self.read("unix.xml").replace("\n", "\r\n"))
+        self.assertEqual(*(self.result("table", "--dry-run", "--topology", name) for name in ("unix.xml", "windows.xml")))
+
     def check_plans(self, path):
         machine = Machine(self.path(path))
         plan = lambda *words: self.document(*words, "--dry-run", "--topology", path)["results"]

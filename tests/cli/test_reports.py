@@ -49,11 +49,23 @@ class Reports(ProductTest):
         self.assertTrue("working set" in svg and "requester" not in svg)
         self.refuses(2, "memory-curve", "report", FIXTURE, "--select", "curve")
 
+    def test_a_selected_figure_keeps_its_own_warnings(self):
+        document = self.fixture()
+        for result in document["results"]:
+            result["warnings"] = [{"code": f"about_{result['kind']}", "message": "Mind this."}]
+        warned = self.ccbench("report", self.write("warned.json", document), "--select", "memory-curve", "--format", "svg").stderr
+        self.assertEqual(re.findall(r"about_\w+", warned), ["about_memory"])
+
     def test_bad_files_are_named(self):
         whole = self.read(FIXTURE)
         for content, message in [("", "empty"), (whole[:5000], "cut off"), ("\x7fELF\0", "NUL"), ('{"format": 9}', "newer"), ("[1, 2]", "neither"), ("1," * 9000, "limit of 8192")]:
             self.refuses(2, message, "report", self.write("bad.json", content))
             self.refuses(2, "bad.json", "compare", FIXTURE, "bad.json")
+
+    def test_compare_finds_damage_in_and_after_the_cells_that_it_skips(self):
+        whole = self.read(FIXTURE)
+        self.refuses(2, "latency_ns[0] has 3 values", "compare", FIXTURE, self.write("wide.json", whole.replace('"latency_ns":[[', '"latency_ns":[[1,')))
+        self.refuses(2, f"column {len(whole) - 20}:", "compare", FIXTURE, self.write("cut.json", whole[:-20]))
 
     def test_the_heat_map_fits_any_terminal(self):
         self.write("large.csv", matrix_csv(192))

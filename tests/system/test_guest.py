@@ -26,8 +26,8 @@ run matrix ccbench matrix --cpus 13,0,1,2,12 --passes 1 $J
 run survey ccbench survey --budget 20 $J
 echo 0 > /sys/devices/system/cpu/cpu5/online
 run offline ccbench -t 7 -x 0 -y 5
-(sleep 2; echo 0 > /sys/devices/system/cpu/cpu7/online) &
-run lost ccbench -t 7 -x 2 -y 7 -r 50000000
+(until ls /proc/$(pidof ccbench)/task 2>/dev/null | grep -qv ^$(pidof ccbench)$; do sleep 1; done; sleep 1; echo 0 > /sys/devices/system/cpu/cpu7/online) &
+run lost ccbench -t 7 -x 2 -y 7 -r 20000000
 echo +cpuset > /sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/job
 echo 14-17 > /sys/fs/cgroup/job/cpuset.cpus; echo 1 > /sys/fs/cgroup/job/cpuset.mems; echo $$ > /sys/fs/cgroup/job/cgroup.procs
 run cpuset ccbench -t 7 -r 50 $J
@@ -39,7 +39,7 @@ ARM = """
 run validate ccbench validate -e instructions --runs 5 --format json
 LOOP='i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done'
 run alone ccbench stat --format json -e instructions:u -- sh -c "$LOOP"
-run twelve ccbench stat --format json $(for i in 1 2 3 4 5 6 7 8 9 10 11 12; do echo -e instructions:u; done) -- sh -c "$LOOP"
+run twelve ccbench stat --format json $(for i in 1 2 3 4 5 6 7 8 9 10 11 12; do echo --event instructions:u; done) -- sh -c "$LOOP"
 run cycles ccbench profile --format json -e cycles --period 1000000 -- sh -c "$LOOP"
 run absent ccbench stat -e cache-misses -- true
 run paranoid su nobody -c 'ccbench stat -e instructions -- true'

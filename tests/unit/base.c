@@ -55,13 +55,22 @@ START_TEST(any_cpu_list_reads_back_in_order) {
         AUTO(cpu_list_free) struct cpu_list list = {0};
         AUTO(cpu_list_free) struct cpu_list read = {0};
         for (int id = 0, count = 1 + (int)random_below(&random, 30); count--;)
-            cpu_list_add(&list,
-                         id = random_below(&random, 2) ? id + 1 : (int)random_below(&random, 500));
+            cpu_list_add(&list, id = random_below(&random, 5) ? id + round % 4
+                                                              : (int)random_below(&random, 500));
         AUTO_FREE char *text = cpu_list_text(&list);
         ASSERT_DONE(cpu_list_parse(text, &read, &error), error);
         ck_assert_uint_eq(read.count, list.count);
         ck_assert_mem_eq(read.ids, list.ids, list.count * sizeof(int));
     }
+}
+END_TEST
+
+START_TEST(long_even_steps_are_written_as_taskset_takes_them) {
+    AUTO(cpu_list_free) struct cpu_list list = {0};
+    struct error error;
+    ASSERT_DONE(cpu_list_parse("0,2,4,6,8,10,11,12,13,20-25:2,7,8", &list, &error), error);
+    AUTO_FREE char *text = cpu_list_text(&list);
+    ck_assert_str_eq(text, "0-10:2,11-13,20,22,24,7,8");
 }
 END_TEST
 
@@ -138,6 +147,7 @@ void add_base_tests(TCase *tests) {
     tcase_add_test(tests, any_size_reads_back);
     tcase_add_test(tests, percentages_and_times_need_sense);
     tcase_add_test(tests, any_cpu_list_reads_back_in_order);
+    tcase_add_test(tests, long_even_steps_are_written_as_taskset_takes_them);
     tcase_add_test(tests, any_text_is_a_list_or_an_error);
     tcase_add_test(tests, a_near_miss_gets_a_suggestion);
     tcase_add_test(tests, control_characters_do_not_pass);

@@ -202,7 +202,7 @@ END_TEST
 START_TEST(placements_that_change_the_event_are_refused) {
     static const char *const cases[][2] = {
         {"-t STORE_ON_SHARED -x 2 -y 2", "is not shared"},
-        {"-t CAS_ON_OWNED -x 0 -y 1", "is not owned"},
+        {"-t CAS_ON_OWNED -x 0 -y 1", "is not shared or owned"},
         {"-t CAS_CONCURRENT -x 2 -y 2", "cannot contend"},
         {"-t PINGPONG_CAS -x 2 -y 2", "cannot contend"},
         {"-t FAI_ON_SHARED_NO_COPY --cpus 0,1,4", "no copy"},

@@ -64,7 +64,7 @@ END_TEST
 
 START_TEST(threads_are_added_compactly_or_spread) {
     AUTO(topology_free) struct topology topology = topology_of(SERVER);
-    static const char *const starts[SPACING_COUNT] = {"0,2,4,6,8,10,12,14,16,18,20,22,1,",
+    static const char *const starts[SPACING_COUNT] = {"0-22:2,1-23:2",
                                                       "0,12,6,18,2,14,8,20,4,16,10,22,1,"};
     AUTO(cpu_list_free) struct cpu_list order = cpus_in_spacing_order(&topology, (enum spacing)_i);
     AUTO_FREE char *text = cpu_list_text(&order);

@@ -130,6 +130,7 @@ START_TEST(every_layout_gives_the_same_matrix) {
         ",0,1,2\n0,,10.5,80\n1,10.5,,81\n2,80,81,\n",
         "CPU,CPU0,CPU1,CPU2\nCPU0,,,\nCPU1,10.5,,\nCPU2,80,81,\n",
         "0,1,2\n,10.5,80\n10.5,,81\n80,81,\n",
+        ",0.0,1.0,2.0\n0.0,,10.5,80.0\n1.0,10.5,,81.0\n2.0,80.0,81.0,\n",
         "0,x,10.5,80\n1,10.5,x,81\n2,80,81,x\n",
         "\"\",\"\",\"\"\n\"10,5\",\"\",\"\"\n 80 , 81 ,\n",
         ",10.5,80\n10.5,,81\n80,81,\n",
@@ -163,6 +164,7 @@ START_TEST(bad_files_get_their_place) {
         {",20,35\n20,,41\n35,41,\n", "CPU numbers or latencies"},
         {"   0   1\n0\n1  576\n", "console text"},
         {",,\n10.5,,\n80,-81,\n", "line 3"},
+        {",n/a,1,2\n0,,10.5,80\n1,10.5,,81\n2,80,81,\n", "line 1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         json_t *document = NULL;
