@@ -39,6 +39,9 @@ struct reading reading_since(struct reading now, struct reading before);
 double reading_estimate(struct reading reading);
 double reading_share(struct reading reading);
 
+/* An uncore event does, whatever its target. */
+bool counts_whole_machine(const struct processor *processor, const struct event_code *code);
+
 /* On a hybrid chip, a native event exists only on the first kind of core. Empty if it runs
  * anywhere. */
 struct label cpus_that_count(const struct processor *processor, const struct event_code *code);

@@ -6,7 +6,7 @@
 
 struct hot_spots {
     json_t *functions, *lines, *stacks;
-    double total;
+    double total, without_line;
 };
 
 struct hot_spots hot_spots_new(void);

@@ -21,6 +21,16 @@ enum l3_count {
 uint64_t l3_config(const struct processor *processor, enum l3_count count);
 struct label l3_count_name(enum l3_count count);
 
+/* perf's names for those that stat can count. */
+struct l3_event {
+    const char *name;
+    enum l3_count count;
+};
+extern const struct l3_event l3_events[];
+extern const size_t l3_event_count;
+bool resolve_l3_event(const struct processor *processor, enum l3_count count,
+                      struct event_code *code, struct error *error);
+
 struct ccx {
     int delegate; /* the CPU through which it is counted */
     struct cpu_list cpus;

@@ -36,6 +36,7 @@ struct samples {
     double *weights;              /* by stack */
     size_t weight_count;
     uint64_t sample_count, lost_count, throttle_count;
+    uint64_t exact_count; /* samples that the PMU says are at the very instruction */
 
     uint64_t *pending_words;
     size_t pending_word_count, pending_capacity;

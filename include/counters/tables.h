@@ -22,6 +22,14 @@ struct native_event {
 extern const struct native_event native_events[];
 extern const size_t native_event_count;
 
+/* Where perf has another name for the same events, how the two names start. */
+struct spelling {
+    unsigned designs;
+    const char *other_start, *start;
+};
+extern const struct spelling spellings[];
+extern const size_t spelling_count;
+
 /* One name for what each processor counts in its own way. */
 struct alias {
     const char *name, *other_name;
@@ -42,9 +50,12 @@ extern const size_t cache_event_count;
 enum origin {
     FROM_OWN_L2 = 1,
     FROM_L3 = 2,
-    FROM_NEIGHBOUR = 4,
+    FROM_CLEAN_NEIGHBOUR = 4,
     FROM_FAR_CACHE = 8,
-    FROM_MEMORY = 16
+    FROM_MEMORY = 16,
+    FROM_DIRTY_NEIGHBOUR = 32,
+    FROM_NEIGHBOUR = FROM_CLEAN_NEIGHBOUR | FROM_DIRTY_NEIGHBOUR,
+    BEYOND_L2 = FROM_L3 | FROM_NEIGHBOUR | FROM_FAR_CACHE | FROM_MEMORY,
 };
 
 /* Where a line came from. The rows of one design do not overlap. */

@@ -12,7 +12,7 @@ bool count_per_operation(struct engine *engine, const struct trial *trial,
                          struct error *error);
 
 /* The origins from which the trial's data may rightly come; 0 if it should hit in L1. */
-unsigned expected_origins(const struct trial *trial);
+unsigned expected_origins(const struct topology *topology, const struct trial *trial);
 
 /* An event_verifier. Fails with STATUS_CHECK_FAILED if the counts do not fit the event. */
 bool verify_sources(const struct processor *processor, struct engine *engine,

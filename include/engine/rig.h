@@ -4,6 +4,7 @@
  * The real rig has pinned threads behind it; the tests put a simulated machine there. */
 
 #include "engine/scenario.h"
+#include "machine/identity.h"
 #include "machine/topology.h"
 
 enum watch_mark { BEFORE_BASELINE, BEFORE_WINDOW, AFTER_WINDOW };
@@ -133,9 +134,8 @@ struct rig {
     double warm_up_ns; /* how long clocks may take to rise after idling */
 };
 
-/* `governor` is cpufreq's, or empty. */
-double warm_up_ns_under(const char *governor);
+double warm_up_ns_on(const struct identity *machine);
 
 /* Starts no thread and maps no memory until it is needed. */
 struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
-                              const char *governor);
+                              double warm_up_ns);

@@ -81,7 +81,8 @@ enum outcome {
     OUTCOME_SUCCEEDS,
     OUTCOME_FAILS,
     OUTCOME_HALF,
-    OUTCOME_LOSES /* to an earlier step, always */
+    OUTCOME_LOSES,  /* to an earlier step, always */
+    OUTCOME_UNKNOWN /* it depends on a user's own steps */
 };
 
 struct event {

@@ -52,8 +52,9 @@ struct trial {
     /* When the headline step starts: */
     enum line_state state;
     bool *holds; /* by role: it has a copy */
-    struct distance
-        distance; /* from the requester to the first other holder, or else to the home */
+    /* From the requester to the holder that sets the cost: the nearest for a load, and the farthest
+     * for a write. With no holder, to the home. */
+    struct distance distance;
 };
 
 bool trial_plan(const struct topology *topology, const struct port *port,
@@ -70,6 +71,10 @@ void trial_free(struct trial *trial);
 static inline const struct action *trial_headline(const struct trial *trial) {
     return &trial->actions[trial->headline];
 }
+
+/* From the requester. */
+struct distance trial_distance_to(const struct topology *topology, const struct trial *trial,
+                                  size_t role);
 
 bool trial_uses_role(const struct trial *trial, size_t role);
 

@@ -12,7 +12,12 @@ void reduce_to_figures(json_t *document);
 /* Empty if the two are the same quantity, and otherwise how they differ. */
 struct label unlike_conditions(const json_t *figure, const json_t *other);
 
-/* Adds a comparison of reduced documents to `document`. `worst_slowdown` is the largest, as a
- * fraction, that noise does not explain. */
+struct slowdown {
+    double fraction;
+    struct label figure, machine;
+};
+
+/* Adds a comparison of reduced documents to `document`. `worst` is the largest slowdown that noise
+ * does not explain. */
 bool compare_sources(const struct sources *sources, double least_effect, json_t *document,
-                     double *worst_slowdown, struct error *error);
+                     struct slowdown *worst, struct error *error);

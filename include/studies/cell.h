@@ -23,5 +23,5 @@ bool cell_measure(struct cell *cell, struct session *session, struct anchors *an
 /* For a cell with trials: the measurement record, and each placement's own figure. Returns the
  * doubts. */
 doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
-                      json_t *record);
+                      json_t *result, json_t *record);
 void cell_free(struct cell *cell);

@@ -33,9 +33,13 @@ bool chaser_measure(struct chaser *chaser, struct session *session, size_t slot_
 bool chaser_find_ways(struct chaser *chaser, struct session *session, size_t *ways,
                       struct error *error);
 
+/* In the order of measuring, in case time runs out. Each memory node has one nearest route. */
+enum route_rank { ROUTE_NEAREST, ROUTE_NEW_DISTANCE, ROUTE_OTHER };
+
 /* From the cores of one node to one node's memory: at full speed, or under a stated load. */
 struct route {
     int cpu_node, memory_node;
+    enum route_rank rank;
     struct cpu_list cpus;
     size_t bytes;
     uint64_t pause_cycles;
@@ -46,15 +50,17 @@ struct route {
 struct routes {
     struct route *items;
     size_t count;
+    size_t run_count; /* each route is measured once in each run */
 };
 
 struct routes routes_between_nodes(const struct session *session);
 struct routes routes_under_load(const struct session *session, const struct chaser *chaser);
 double routes_expected_s(const struct session *session, const struct routes *routes);
-bool routes_measure_nodes(struct routes *routes, struct session *session, double deadline_s,
-                          doubt_set *doubts, struct error *error);
+/* Measures, by rank, those up to `last_rank` that this run has not reached yet. */
+bool routes_measure_nodes(struct routes *routes, enum route_rank last_rank, struct session *session,
+                          double deadline_s, doubt_set *doubts, struct error *error);
 bool routes_measure_loaded(struct routes *routes, struct session *session, struct chaser *chaser,
                            struct error *error);
 void routes_record(const struct routes *routes, const struct session *session, bool loaded,
-                   json_t *array);
+                   json_t *result);
 void routes_free(struct routes *routes);

@@ -48,6 +48,9 @@ void record_latency(json_t *record, const struct session *session, const struct 
 void record_observation(json_t *record, const struct observation *observation);
 
 /* The codes alone, for a cell; and as warnings with their remedies, for a result. */
+void record_unmeasured(json_t *result, json_t *record);
+/* For a result that says its lines are homed at a CPU. */
+void warn_of_other_homes(json_t *result, const struct topology *topology);
 void record_doubts(json_t *record, doubt_set doubts);
 void warn_of_doubts(json_t *result, doubt_set doubts);
 

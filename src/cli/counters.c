@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "counters/job.h"
+#include "counters/l3.h"
 #include "counters/tables.h"
 #include "counters/verify.h"
 
@@ -73,6 +74,8 @@ static void list_events(const struct processor *processor) {
          event < native_events + native_event_count; event++)
         if (is_design(processor, event->designs))
             printf("  %-46s 0x%04" PRIx64 "\n", event->name, event->config);
+    for (size_t i = 0; i < l3_event_count && is_design(processor, ZEN); i++)
+        printf("  %-46s the whole machine's L3\n", l3_events[i].name);
     printf("\nFrom libpfm4%s:\n", processor->is_this_machine ? " and the kernel" : "");
     list_libpfm_events(processor, stdout);
     if (processor->is_this_machine)

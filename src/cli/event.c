@@ -114,10 +114,11 @@ static bool list_events(const struct session *session, const struct event_reques
         AUTO(trial_free) struct trial trial = {0};
         bool runs = trial_plan(session->topology, &session->port, scenario, &request->roles,
                                &request->settings, &trial, &reason);
-        printf("%2s  %-25s  %-46s  %s%s\n", number.text, scenario->event.name,
-               scenario->event.description,
-               runs ? "runs here" : "not here: ", runs ? "" : reason.message);
+        printf("%2s  %-23s  %s\n", number.text, scenario->event.name, scenario->event.description);
+        if (!runs)
+            printf("      not here: %s\n", reason.message);
     }
+    printf("Each runs here, unless it says otherwise.\n");
     return true;
 }
 

@@ -55,7 +55,7 @@ bool run_on_machine(struct invocation *invocation, struct error *error) {
         identity = identity_read((int)given_or(options->cpu[0], usable.ids[0]));
     struct rig *rig = options->dry_run || options->list
                           ? NULL
-                          : hardware_rig_open(&topology, &port, identity.governor.text);
+                          : hardware_rig_open(&topology, &port, warm_up_ns_on(&identity));
     AUTO(session_close) struct session session = {0};
     if (!session_open(&session, &topology, &port, &identity, rig, seed_of(options),
                       invocation->document, error))

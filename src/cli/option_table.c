@@ -146,7 +146,7 @@ const struct option_row option_rows[] = {
     FLAG(IN(PROFILE), 0, "simulate", simulate,
          "simulate the caches with Valgrind, for a machine with no counters"),
     ROW(COUNTING, 0, "cpu-model", "NAME", VALUE_TEXT, cpu_model,
-        "with --dry-run or --list, answer for this processor, such as zen4", ),
+        "with --dry-run, answer for this processor, such as zen4", ),
     FLAG(COUNTING, 0, "dry-run", dry_run, "show what would be programmed, and count nothing"),
     ROW(MEASURING & ~IN(MEMORY), 0, "atomics", "KIND", VALUE_TEXT, atomics,
         "on AArch64, lse or llsc (default: lse where there is one)", ),

@@ -59,10 +59,25 @@ static bool refuse_option(int key, const char *word, const struct option *known,
                     key == ':' ? "needs a value" : "takes no value");
     struct label typed =
         optopt ? label_of("-%c", optopt) : label_of("%.*s", (int)strcspn(word, "="), word);
-    const char *nearest =
-        optopt ? NULL : nearest_name(typed.text + 2, NAMES_IN(known, known_count, name));
+    const char *nearest = optopt == 'o'   ? "output"
+                          : optopt == 'f' ? "format"
+                          : optopt
+                              ? NULL
+                              : nearest_name(typed.text + 2, NAMES_IN(known, known_count, name));
     return FAIL(error, STATUS_BAD_INPUT, "unknown option %s.%s\n'%s --help' shows the options.",
                 typed.text, nearest ? label_of(" Did you mean --%s?", nearest).text : "",
+                command_invocation(command).text);
+}
+
+static bool refuse_operand(const char *word, enum command_id command, struct error *error) {
+    size_t index = 0;
+    if (command == COMMAND_EVENT &&
+        parse_name(word, NAMES_IN(commands, COMMAND_COUNT, name), "command", &index, error))
+        return FAIL(error, STATUS_BAD_INPUT, "the command comes before its options: ccbench %s ...",
+                    word);
+    return FAIL(error, STATUS_BAD_INPUT,
+                "'%s' belongs to no option.%s\n'%s --help' shows the options.", word,
+                format_of_path(word) != FORMAT_COUNT ? " To write that file, use --output." : "",
                 command_invocation(command).text);
 }
 
@@ -70,7 +85,8 @@ static bool find_command(int argc, char **argv, enum command_id *command, struct
     size_t index = COMMAND_EVENT;
     if (argc > 1 && argv[1][0] != '-' &&
         !parse_name(argv[1], NAMES_IN(commands, COMMAND_COUNT, name), "command", &index, error))
-        return FAIL(error, STATUS_BAD_INPUT, "%s\nTo measure one event, use -t EVENT.",
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s\nTo measure one event, use -t EVENT. 'ccbench --help' shows the rest.",
                     error->message);
     *command = (enum command_id)index;
     return true;
@@ -113,9 +129,7 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
     for (int i = optind; i < argc; i++)
         *APPEND(options->operands.items, options->operands.count) = argv[i];
     return command->operands || !options->operands.count ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "'%s' belongs to no option.\n'%s --help' shows the options.",
-                options->operands.items[0], command_invocation(options->command).text);
+           refuse_operand(options->operands.items[0], options->command, error);
 }
 
 void options_free(struct options *options) {

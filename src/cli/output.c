@@ -56,8 +56,12 @@ static bool add_file(struct outputs *outputs, const char *pattern, struct error 
             return FAIL(error, STATUS_BAD_INPUT, "--output %s is given twice", file->path);
     if (!file_check_writable(file->path, options->force, error))
         return false;
-    if (file->format == FORMAT_COUNT && options->format == UNSET &&
-        strchr(basename(file->path), '.'))
+    const char *suffix = strrchr(basename(file->path), '.');
+    if (suffix && (names_match(suffix, ".pdf") || names_match(suffix, ".png")))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "ccbench writes no %s. Write a .svg, and convert it with rsvg-convert.",
+                    suffix);
+    if (file->format == FORMAT_COUNT && options->format == UNSET && suffix)
         return FAIL(error, STATUS_BAD_INPUT,
                     "the suffix of %s names no format. Use .json, .csv, .html, .svg, .tex, .md or "
                     ".txt, or add --format.",

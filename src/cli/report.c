@@ -81,13 +81,13 @@ bool command_compare(struct invocation *invocation, struct error *error) {
     double least_effect = options->least_effect > 0 ? options->least_effect : 0.05;
     if (options->fail_above > 0 && options->fail_above < least_effect)
         least_effect = options->fail_above;
-    double worst_slowdown = 0;
-    if (!compare_sources(&sources, least_effect, invocation->document, &worst_slowdown, error))
+    struct slowdown worst;
+    if (!compare_sources(&sources, least_effect, invocation->document, &worst, error))
         return false;
     if (bad)
         return FAIL(error, STATUS_BAD_INPUT, "%s", bad_files.text);
-    return options->fail_above == 0 || worst_slowdown <= options->fail_above ||
+    return options->fail_above == 0 || worst.fraction <= options->fail_above ||
            FAIL(error, STATUS_CHECK_FAILED,
-                "a figure is %.1f%% slower, and --fail-above allows %g%%", 100 * worst_slowdown,
-                100 * options->fail_above);
+                "in %s, \"%s\" is %.1f%% slower, and --fail-above allows %g%%", worst.machine.text,
+                worst.figure.text, 100 * worst.fraction, 100 * options->fail_above);
 }

@@ -72,7 +72,8 @@ bool child_confine(const struct child *child, const char *cpu_list, struct error
     CPU_AND_S(sizeof wanted, wanted, wanted, allowed);
     return sched_setaffinity(child->pid, sizeof wanted, wanted) == 0 ||
            FAIL(error, STATUS_UNSUPPORTED,
-                "these events exist only on CPUs %s, and the command may use none of them",
+                "an event exists only on CPUs %s, and the command may use none of them. Count the "
+                "events of each kind of core in a run of their own.",
                 cpu_list);
 }
 

@@ -51,12 +51,8 @@ static int try_open(struct perf_event_attr *attr, struct target target) {
                         PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Switches and migrations happen in the kernel: in user mode alone they would read a false zero. */
 static bool may_leave_out_kernel(const struct event_code *code) {
-    bool is_kernels = code->attr.type == PERF_TYPE_SOFTWARE &&
-                      (code->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                       code->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
-    return !is_kernels && !code->has_modifier && !code->attr.exclude_kernel &&
+    return !happens_in_kernel(code) && !code->has_modifier && !code->attr.exclude_kernel &&
            (!code->pmu.text[0] || text_starts_with(code->pmu.text, "cpu") ||
             text_starts_with(code->pmu.text, "armv"));
 }
@@ -110,10 +106,30 @@ static bool open_on_each_kind(const struct processor *processor, struct event_co
     return true;
 }
 
-bool counter_open(const struct processor *processor, struct event_code *code, struct target target,
-                  struct counter *counter, struct error *error) {
-    *counter = (struct counter){0};
+/* Arm opens an event that the core lacks, and reads zero. Of the common ones, it lists those it
+ * has. */
+static bool arm_lacks(const struct processor *processor, const struct core_pmus *pmus,
+                      const struct event_code *code) {
+    enum { COMMON_EVENTS = 0x40 };
+    return pmus->count && text_starts_with(pmus->names[0].text, "armv") &&
+           code->attr.type == PERF_TYPE_RAW && !code->is_raw_number &&
+           code->attr.config < COMMON_EVENTS &&
+           !sysfs_lists_event(processor, pmus->names[0].text, code->attr.config);
+}
+
+bool counts_whole_machine(const struct processor *processor, const struct event_code *code) {
+    return code->pmu.text[0] && pmu_file(processor, code->pmu.text, "cpumask").text[0];
+}
+
+static bool open_everywhere(const struct processor *processor, struct event_code *code,
+                            struct target target, struct counter *counter, struct error *error) {
     struct core_pmus pmus = needs_core_pmu(code) ? core_pmus_of(processor) : (struct core_pmus){0};
+    if (arm_lacks(processor, &pmus, code))
+        return explain(processor, code, target, ENOENT, error);
+    struct label own_cpus =
+        code->pmu.text[0] ? cpus_that_count(processor, code) : label_of("%s", "");
+    if (own_cpus.text[0] && !has_cpu(own_cpus, target.cpu))
+        return true;
     if (pmus.count > 1)
         return open_on_each_kind(processor, code, &pmus, target, counter, error);
     /* An uncore PMU counts for the whole machine, once through each CPU that it lists. */
@@ -127,6 +143,15 @@ bool counter_open(const struct processor *processor, struct event_code *code, st
                       counter, error))
             return false;
     return true;
+}
+
+bool counter_open(const struct processor *processor, struct event_code *code, struct target target,
+                  struct counter *counter, struct error *error) {
+    *counter = (struct counter){0};
+    if (open_everywhere(processor, code, target, counter, error))
+        return true;
+    counter_close(counter);
+    return false;
 }
 
 struct label cpus_that_count(const struct processor *processor, const struct event_code *code) {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 struct hot_spots hot_spots_new(void) {
-    return (struct hot_spots){json_object(), json_object(), json_object(), 0};
+    return (struct hot_spots){json_object(), json_object(), json_object(), 0, 0};
 }
 
 void hot_spots_free(struct hot_spots *spots) {
@@ -34,6 +34,7 @@ void hot_spots_add(struct hot_spots *spots, const char *function, const char *ob
     json_t *entry = add_weight(spots->functions, function_key, weight);
     put_text(entry, "name", function);
     put_text(entry, "object", object);
+    spots->without_line += file ? 0 : weight;
     if (!file)
         return;
     AUTO_FREE char *line_key = text_of("%s\n%d", file, line);
@@ -91,6 +92,7 @@ static void record_source(json_t *entry) {
 
 void hot_spots_record(const struct hot_spots *spots, size_t top, json_t *result) {
     put_count(result, "events", (uint64_t)spots->total);
+    put_number(result, "share_without_line", spots->without_line / spots->total);
     record_heaviest(spots->functions, top, spots->total, put_array(result, "functions"));
     record_heaviest(spots->lines, top, spots->total, put_array(result, "lines"));
     record_heaviest(spots->stacks, SIZE_MAX, spots->total, put_array(result, "stacks"));

@@ -68,6 +68,28 @@ bool l3_discover(const struct processor *processor, struct l3_layout *layout, st
     return true;
 }
 
+const struct l3_event l3_events[] = {{"l3_lookup_state.all_coherent_accesses_to_l3", L3_ACCESSES},
+                                     {"l3_lookup_state.all_l3_req_typs", L3_ACCESSES},
+                                     {"l3_accesses", L3_ACCESSES},
+                                     {"l3_lookup_state.l3_miss", L3_MISSES},
+                                     {"l3_misses", L3_MISSES}};
+const size_t l3_event_count = COUNT_OF(l3_events);
+
+bool resolve_l3_event(const struct processor *processor, enum l3_count count,
+                      struct event_code *code, struct error *error) {
+    if (!is_design(processor, ZEN))
+        return FAIL(error, STATUS_UNSUPPORTED, "%s is an event of AMD's L3, and this is %s",
+                    code->name.text, processor_words(processor));
+    AUTO(l3_layout_free) struct l3_layout layout = {0};
+    if (processor->is_this_machine && !l3_discover(processor, &layout, error))
+        return false;
+    code->pmu = label_of("amd_l3");
+    /* Another machine's kernel would give the PMU a type of its own. */
+    code->attr.type = processor->is_this_machine ? layout.type : UNKNOWN_PMU_TYPE;
+    code->attr.config = l3_config(processor, count);
+    return true;
+}
+
 void l3_layout_free(struct l3_layout *layout) {
     for (size_t i = 0; i < layout->ccx_count; i++)
         cpu_list_free(&layout->ccxs[i].cpus);

@@ -12,10 +12,13 @@ struct gauge {
 };
 
 enum { APERF, MPERF, TSC, CLOCK_COUNT };
+enum { SLICES_IN_GROUP = 4 };
 
 struct watched_ccx {
     struct gauge counts[L3_COUNT_COUNT];
-    struct gauge (*clocks)[CLOCK_COUNT]; /* by thread */
+    struct gauge
+        slice_totals[MOST_SLICES / SLICES_IN_GROUP]; /* all accesses, in each group's time */
+    struct gauge (*clocks)[CLOCK_COUNT];             /* by thread */
 };
 
 struct watch {
@@ -28,6 +31,8 @@ static void watch_free(struct watch *watch) {
     for (size_t i = 0; watch->ccxs && i < watch->layout.ccx_count; i++) {
         for (size_t count = 0; count < L3_COUNT_COUNT; count++)
             counter_close(&watch->ccxs[i].counts[count].counter);
+        for (size_t group = 0; group < COUNT_OF(watch->ccxs[i].slice_totals); group++)
+            counter_close(&watch->ccxs[i].slice_totals[group].counter);
         for (size_t at = 0;
              watch->ccxs[i].clocks && at < watch->layout.ccxs[i].cpus.count * CLOCK_COUNT; at++)
             counter_close(&watch->ccxs[i].clocks[at / CLOCK_COUNT][at % CLOCK_COUNT].counter);
@@ -46,17 +51,24 @@ static struct event_code code_for(const struct watch *watch, enum l3_count count
 }
 
 /* There are six counters. What is divided by what runs as one group, and the slices take turns
- * with it in fours. */
+ * with it in fours, each four beside a count of all accesses. */
 static bool open_ccx(const struct watch *watch, const struct ccx *ccx, struct watched_ccx *watched,
                      struct error *error) {
     int leader = -1;
     for (enum l3_count count = 0;
          count < (watch->layout.tells_slices_apart ? L3_COUNT_COUNT : L3_SLICE); count++) {
         struct event_code code = code_for(watch, count);
-        if (count >= L3_SLICE && (count - L3_SLICE) % 4 == 0)
-            leader = -1;
         if (!code.attr.config)
             continue;
+        if (count >= L3_SLICE && (count - L3_SLICE) % SLICES_IN_GROUP == 0) {
+            struct counter *total =
+                &watched->slice_totals[(count - L3_SLICE) / SLICES_IN_GROUP].counter;
+            struct event_code accesses = code_for(watch, L3_ACCESSES);
+            if (!counter_open(watch->processor, &accesses, (struct target){-1, ccx->delegate, -1},
+                              total, error))
+                return false;
+            leader = total->descriptors[0];
+        }
         if (!counter_open(watch->processor, &code, (struct target){-1, ccx->delegate, leader},
                           &watched->counts[count].counter, error))
             return false;
@@ -96,6 +108,12 @@ static struct l3_counts read_ccx(const struct ccx *ccx, struct watched_ccx *watc
         counts.counts[count] = reading_estimate(reading);
         if (count == L3_ACCESSES)
             *running = reading_share(reading);
+    }
+    for (size_t group = 0; group < COUNT_OF(watched->slice_totals); group++) {
+        double total = reading_estimate(read_gauge(&watched->slice_totals[group], span));
+        for (size_t i = 0; i < SLICES_IN_GROUP && total > 0; i++)
+            counts.counts[L3_SLICE + group * SLICES_IN_GROUP + i] *=
+                counts.counts[L3_ACCESSES] / total;
     }
     for (size_t i = 0; i < ccx->cpus.count; i++) {
         double clocks[CLOCK_COUNT];
@@ -181,7 +199,8 @@ bool watch_l3(struct counting_job *job, double duration_s, struct error *error) 
         return FAIL(error, STATUS_UNSUPPORTED,
                     "l3 watches AMD Zen to Zen 5, and this is %s. Try 'ccbench stat --cache'.",
                     processor_words(&job->processor));
-    AUTO(watch_free) struct watch watch = {.processor = &job->processor};
+    AUTO(watch_free)
+    struct watch watch = {.processor = &job->processor, .layout = {.type = UNKNOWN_PMU_TYPE}};
     AUTO_JSON json_t *result = job_new_result(job, "l3");
     put_array(result, "readings");
     put_array(result, "intervals");
@@ -200,8 +219,6 @@ bool watch_l3(struct counting_job *job, double duration_s, struct error *error) 
         struct event_code code = code_for(&watch, count);
         json_t *record = code.attr.config ? append_object(programmed) : NULL;
         record_code(record, &code);
-        if (job->dry_run)
-            put_number(record, "type", NAN);
     }
     job_add_result(job, result);
     return true;

@@ -1,7 +1,10 @@
 #include "counters/names.h"
 
 #include "base/memory.h"
+#include "counters/l3.h"
 #include "counters/tables.h"
+
+#include "machine/topology.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -18,10 +21,16 @@ bool counts_nanoseconds(const struct event_code *code) {
     return code->attr.type == PERF_TYPE_SOFTWARE && code->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
+bool happens_in_kernel(const struct event_code *code) {
+    return code->attr.type == PERF_TYPE_SOFTWARE &&
+           (code->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+            code->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 void record_code(json_t *record, const struct event_code *code) {
     put_text(record, "event", code->name.text);
     put_text(record, "counted_as", code->counted_as.text);
-    put_count(record, "type", code->attr.type);
+    put_id(record, "type", code->attr.type == UNKNOWN_PMU_TYPE ? ABSENT : (int)code->attr.type);
     put_text(record, "config", label_of("0x%" PRIx64, (uint64_t)code->attr.config).text);
     if (code->attr.config1)
         put_text(record, "config1", label_of("0x%" PRIx64, (uint64_t)code->attr.config1).text);
@@ -37,16 +46,17 @@ static bool same_event(const char *a, const char *b) {
     return !*a && !*b;
 }
 
+/* perf's :p asks for precise samples, which profile always does. */
 static void take_modifier(char *name, struct event_code *code) {
     char *end = name + strlen(name);
     char *modifier = end;
-    while (modifier > name && strchr("uk", modifier[-1]))
+    while (modifier > name && strchr("ukp", modifier[-1]))
         modifier--;
     if (modifier == end || modifier == name || !strchr(":/", modifier[-1]))
         return;
-    code->has_modifier = true;
-    code->attr.exclude_user = !strchr(modifier, 'u');
-    code->attr.exclude_kernel = !strchr(modifier, 'k');
+    code->has_modifier = strpbrk(modifier, "uk");
+    code->attr.exclude_user = code->has_modifier && !strchr(modifier, 'u');
+    code->attr.exclude_kernel = code->has_modifier && !strchr(modifier, 'k');
     modifier[modifier[-1] == ':' ? -1 : 0] = '\0';
 }
 
@@ -68,8 +78,20 @@ static bool resolve_watchpoint(const char *name, struct perf_event_attr *attr,
     return true;
 }
 
+/* The name that our table has for an event that perf also spells another way. */
+static struct label usual_spelling(const struct processor *processor, const char *name) {
+    for (const struct spelling *row = spellings; row < spellings + spelling_count; row++) {
+        size_t length = strlen(row->other_start);
+        if (is_design(processor, row->designs) &&
+            same_event(label_of("%.*s", (int)length, name).text, row->other_start))
+            return label_of("%s%s", row->start, name + length);
+    }
+    return label_of("%s", name);
+}
+
 static bool resolve_in_tables(const struct processor *processor, const char *name,
-                              struct perf_event_attr *attr) {
+                              struct event_code *code) {
+    struct perf_event_attr *attr = &code->attr;
     for (const struct generic_event *event = generic_events;
          event < generic_events + generic_event_count; event++) {
         if (!same_event(name, event->name))
@@ -83,11 +105,13 @@ static bool resolve_in_tables(const struct processor *processor, const char *nam
     if (name[0] == 'r' && digits[0] && strlen(digits) <= 16 &&
         !digits[strspn(digits, "0123456789abcdefABCDEF")]) {
         attr->config = strtoull(digits, NULL, 16);
+        code->is_raw_number = true;
         return true;
     }
+    struct label usual = usual_spelling(processor, name);
     for (const struct native_event *event = native_events;
          event < native_events + native_event_count; event++) {
-        if (!is_design(processor, event->designs) || !same_event(name, event->name))
+        if (!is_design(processor, event->designs) || !same_event(usual.text, event->name))
             continue;
         attr->config = event->config;
         return true;
@@ -144,7 +168,10 @@ bool event_resolve(const struct processor *processor, const char *name, struct e
         if ((same_event(bare.text, alias->name) || same_event(bare.text, alias->other_name)) &&
             (!alias->designs || is_design(processor, alias->designs)))
             bare = code->counted_as = label_of("%s", alias->event);
-    return resolve_in_tables(processor, bare.text, &code->attr) ||
+    for (const struct l3_event *event = l3_events; event < l3_events + l3_event_count; event++)
+        if (same_event(bare.text, event->name))
+            return resolve_l3_event(processor, event->count, code, error);
+    return resolve_in_tables(processor, bare.text, code) ||
            resolve_with_libpfm(processor, bare.text, &code->attr) ||
            refuse_name(processor, bare.text, error);
 }

@@ -28,13 +28,37 @@ struct rings {
     size_t count;
 };
 
-static void rings_free(struct rings *rings) {
+static void unmap_rings(const struct rings *rings) {
     for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
         if (ring->control)
             munmap(ring->control, base_page_bytes() + ring->data_bytes);
-        counter_close(&ring->counter);
+        ring->control = NULL;
     }
+}
+
+static void rings_free(struct rings *rings) {
+    unmap_rings(rings);
+    for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++)
+        counter_close(&ring->counter);
     free(rings->items);
+}
+
+static bool is_hardware(const struct event_code *code) {
+    return needs_core_pmu(code) || code->pmu.text[0];
+}
+
+static bool check_can_sample(const struct event_code *code, uint64_t period, struct error *error) {
+    enum { SHORTEST_TIMER_NS = 10000 };
+    if (code->has_modifier && !code->attr.exclude_kernel)
+        return FAIL(error, STATUS_BAD_INPUT, "profile samples user mode only, so leave out :k");
+    if (happens_in_kernel(code))
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "%s happens only in the kernel, and profile samples user mode. stat can count it.",
+            code->name.text);
+    return !counts_nanoseconds(code) || !period || period >= SHORTEST_TIMER_NS ||
+           FAIL(error, STATUS_BAD_INPUT, "the --period of a clock is in ns, and at least %d",
+                SHORTEST_TIMER_NS);
 }
 
 static void ask_for_samples(struct event_code *code, const struct profile_request *request) {
@@ -49,9 +73,10 @@ static void ask_for_samples(struct event_code *code, const struct profile_reques
         request->period ? request->period : min_size(4000, max_size(allowed_rate, 1));
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->sample_id_all =
         attr->exclude_callchain_kernel = attr->watermark = true;
-    attr->wakeup_watermark = 64 * KIB;
+    /* With no mark of ours, the kernel wakes us when a ring is half full. */
+    attr->wakeup_watermark = 0;
     attr->exclude_kernel = true;
-    attr->precise_ip = needs_core_pmu(code) ? 3 : 0;
+    attr->precise_ip = is_hardware(code) ? 3 : 0;
     attr->read_format = FORMAT_LOST;
 }
 
@@ -61,7 +86,6 @@ static bool open_sampler(const struct processor *processor, struct event_code *c
                          struct target target, struct counter *counter, struct error *error) {
     unsigned first_precision = code->attr.precise_ip;
     while (!counter_open(processor, code, target, counter, error)) {
-        counter_close(counter);
         if (code->attr.precise_ip)
             code->attr.precise_ip = (code->attr.precise_ip - 1U) & 3;
         else if (!code->attr.read_format)
@@ -74,13 +98,22 @@ static bool open_sampler(const struct processor *processor, struct event_code *c
     return true;
 }
 
-static bool map_ring(struct ring *ring, size_t pages, struct error *error) {
+static bool map_ring(struct ring *ring, size_t pages) {
+    ring->data_bytes = pages * base_page_bytes();
+    void *mapped = mmap(NULL, base_page_bytes() + ring->data_bytes, PROT_READ | PROT_WRITE,
+                        MAP_SHARED, ring->counter.descriptors[0], 0);
+    ring->control = mapped == MAP_FAILED ? NULL : mapped;
+    return ring->control;
+}
+
+/* The rings share one limit on locked memory, so all shrink together. */
+static bool map_rings(const struct rings *rings, size_t pages, struct error *error) {
     for (; pages; pages /= 2) {
-        ring->data_bytes = pages * base_page_bytes();
-        void *mapped = mmap(NULL, base_page_bytes() + ring->data_bytes, PROT_READ | PROT_WRITE,
-                            MAP_SHARED, ring->counter.descriptors[0], 0);
-        ring->control = mapped == MAP_FAILED ? NULL : mapped;
-        if (ring->control)
+        unmap_rings(rings);
+        size_t mapped = 0;
+        while (mapped < rings->count && map_ring(&rings->items[mapped], pages))
+            mapped++;
+        if (mapped == rings->count)
             return true;
     }
     return FAIL(error, STATUS_UNSUPPORTED,
@@ -102,13 +135,11 @@ static bool open_rings(const struct counting_job *job, const struct profile_requ
             return false;
         if (!ring->counter.descriptor_count)
             rings->count--;
-        else if (!map_ring(ring,
-                           request->ring_pages ? request->ring_pages
-                                               : max_size(512 * KIB / base_page_bytes(), 1),
-                           error))
-            return false;
     }
-    return true;
+    return map_rings(rings,
+                     request->ring_pages ? request->ring_pages
+                                         : max_size(512 * KIB / base_page_bytes(), 1),
+                     error);
 }
 
 static void drain(const struct ring *ring, struct samples *samples) {
@@ -154,10 +185,9 @@ static void collect(struct child *child, const struct rings *rings, struct sampl
 bool sample_command(struct counting_job *job, const struct profile_request *request,
                     struct error *error) {
     struct event_code code;
-    if (!event_resolve(&job->processor, request->event, &code, error))
+    if (!event_resolve(&job->processor, request->event, &code, error) ||
+        !check_can_sample(&code, request->period, error))
         return false;
-    if (code.has_modifier && !code.attr.exclude_kernel)
-        return FAIL(error, STATUS_BAD_INPUT, "profile samples user mode only, so leave out :k");
     ask_for_samples(&code, request);
     AUTO_JSON json_t *result = job_new_result(job, "profile");
     AUTO(samples_free) struct samples samples = {.fixed_period = request->period};
@@ -167,11 +197,10 @@ bool sample_command(struct counting_job *job, const struct profile_request *requ
         if (!child_fork(&child, job->words, job->word_count, error))
             return false;
         if (!open_rings(job, request, &code, child.pid, &rings, error))
-            return FAIL(
-                error, error->status, "%s%s", error->message,
-                needs_core_pmu(&code)
-                    ? "\nWith no counters, --simulate finds the misses in a simulated cache."
-                    : "");
+            return FAIL(error, error->status, "%s%s", error->message,
+                        needs_core_pmu(&code) ? "\nWith no counters, use a simulated cache: "
+                                                "ccbench profile --simulate -- COMMAND"
+                                              : "");
         if (!job_confine(job, &child, &code, result, error) || !child_release(&child, error))
             return false;
         collect(&child, &rings, &samples);
@@ -179,7 +208,8 @@ bool sample_command(struct counting_job *job, const struct profile_request *requ
     }
     record_code(result, &code);
     put_flag(result, "simulated", false);
-    put_flag(result, "may_skid", needs_core_pmu(&code) && !code.attr.precise_ip);
+    put_flag(result, "may_skid",
+             is_hardware(&code) && samples.exact_count < samples.sample_count / 10 * 9 + 1);
     put_known_count(result, "period", request->period);
     put_count(result, "samples", samples.sample_count);
     put_count(result, "lost", samples.lost_count);

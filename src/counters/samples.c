@@ -90,6 +90,7 @@ static void take_sample(struct samples *samples, const struct perf_event_header 
     samples->weights[stack - 1] +=
         (double)(samples->fixed_period ? samples->fixed_period : words[3]);
     samples->sample_count++;
+    samples->exact_count += (header->misc & PERF_RECORD_MISC_EXACT_IP) != 0;
 }
 
 static void take(struct samples *samples, const struct perf_event_header *header) {

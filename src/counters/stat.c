@@ -23,14 +23,11 @@ static void counting_free(struct counting *counting) {
     event_codes_free(&counting->codes);
 }
 
-/* The event's place among the codes, where it is added unless it is there. */
+/* Adds the event to the codes, and records its place among them. */
 static bool place_event(const struct processor *processor, struct event_codes *codes,
                         const char *name, json_t *record, const char *key, struct error *error) {
-    size_t place = 0;
-    while (place < codes->count && !text_equal(codes->items[place].name.text, name))
-        place++;
-    put_count(record, key, place);
-    return place < codes->count || events_resolve(processor, name, codes, error);
+    put_count(record, key, codes->count);
+    return events_resolve(processor, name, codes, error);
 }
 
 /* "port_2_3_10" is three ports in one event. */
@@ -76,8 +73,22 @@ static bool add_caches(const struct processor *processor, struct event_codes *co
         if (!place_event(processor, codes, row->accesses, cache, "accesses_index", error) ||
             !place_event(processor, codes, row->misses, cache, "misses_index", error))
             return false;
+        codes->items[codes->count - 1].joins_last = true;
     }
+    if (json_array_size(caches) < 3)
+        result_warn(result, "level_left_out",
+                    "ccbench knows no events for this processor's L2, so that level is left out.");
     return true;
+}
+
+static bool check_mode(const struct event_code *code, struct error *error) {
+    if (counts_nanoseconds(code) && code->has_modifier)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: the kernel's clocks count both modes, so leave out :u and :k",
+                    code->name.text);
+    return !happens_in_kernel(code) || !code->attr.exclude_kernel ||
+           FAIL(error, STATUS_BAD_INPUT, "%s happens only in the kernel, so leave out :u",
+                code->name.text);
 }
 
 static bool choose_events(const struct processor *processor, const struct stat_request *request,
@@ -85,6 +96,9 @@ static bool choose_events(const struct processor *processor, const struct stat_r
     struct event_codes *codes = &counting->codes;
     for (size_t i = 0; i < request->list_count; i++)
         if (!events_resolve(processor, request->lists[i], codes, error))
+            return false;
+    for (const struct event_code *code = codes->items; code < codes->items + codes->count; code++)
+        if (!check_mode(code, error))
             return false;
     if ((request->ports && !add_ports(processor, codes, result, error)) ||
         (request->cache && !add_caches(processor, codes, result, error)))
@@ -99,11 +113,11 @@ static bool choose_events(const struct processor *processor, const struct stat_r
 
 static void record_reading(json_t *record, const struct event_code *code, struct reading reading) {
     double value = reading_estimate(reading);
-    if (isnan(value))
-        put_number(record, "value", value);
+    if (isnan(value) || code->scale > 0)
+        put_number(record, "value", value * code->scale);
     else
         put_count(record, "value", (uint64_t)llround(value));
-    put_text(record, "unit", counts_nanoseconds(code) ? "ns" : NULL);
+    put_text(record, "unit", counts_nanoseconds(code) ? "ns" : code->unit);
     put_number(record, "running", reading_share(reading));
 }
 
@@ -113,7 +127,12 @@ static bool open_counters(const struct counting_job *job, const struct child *ch
     size_t opened = 0;
     for (size_t i = 0; i < counting->codes.count; i++) {
         struct event_code *code = &counting->codes.items[i];
-        if (counter_open(&job->processor, code, (struct target){child->pid, -1, -1},
+        const struct counter *leader = code->joins_last ? &counting->counters[i - 1] : NULL;
+        int group = leader && leader->descriptor_count == 1 ? leader->descriptors[0] : -1;
+        if (counts_whole_machine(&job->processor, code))
+            result_warn(result, "whole_machine",
+                        "An uncore event counts all that the machine does, not only the command.");
+        if (counter_open(&job->processor, code, (struct target){child->pid, -1, group},
                          &counting->counters[i], &counting->absences[i]))
             opened++;
         else
@@ -170,6 +189,20 @@ static bool run(struct counting_job *job, struct counting *counting, json_t *res
     return true;
 }
 
+/* Every command executes something and loads something. A hypervisor may open an event and not
+ * count it. */
+static bool check_set_counted(const struct counting *counting, const json_t *set, const char *key,
+                              const char *option, struct error *error) {
+    FOR_EACH_ITEM (member, set)
+        if (reading_estimate(counter_read(&counting->counters[(size_t)get_number(member, key)])) !=
+            0)
+            return true;
+    return !set || FAIL(error, STATUS_UNSUPPORTED,
+                        "%s: every event read zero, so this PMU does not count them. A hypervisor "
+                        "may filter them.",
+                        option);
+}
+
 bool count_command(struct counting_job *job, const struct stat_request *request,
                    struct error *error) {
     AUTO_JSON json_t *result = job_new_result(job, "stat");
@@ -181,7 +214,11 @@ bool count_command(struct counting_job *job, const struct stat_request *request,
     counting.last = allocate(count, sizeof *counting.last);
     counting.absences = allocate(count, sizeof *counting.absences);
     put_array(result, "intervals");
-    if (!job->dry_run && !run(job, &counting, result, error))
+    if (!job->dry_run && !(run(job, &counting, result, error) &&
+                           check_set_counted(&counting, json_object_get(result, "ports"),
+                                             "count_index", "--ports", error) &&
+                           check_set_counted(&counting, json_object_get(result, "caches"),
+                                             "accesses_index", "--cache", error)))
         return false;
 
     json_t *counts = put_array(result, "counts");

@@ -30,6 +30,14 @@ static bool set_field(const char *field, struct label format, uint64_t value,
                           field, bits.count, plural(bits.count));
 }
 
+static void read_unit(const struct processor *processor, const char *pmu, const char *event,
+                      struct event_code *code) {
+    code->scale =
+        strtod(pmu_file(processor, pmu, label_of("events/%s.scale", event).text).text, NULL);
+    snprintf(code->unit, sizeof code->unit, "%.15s",
+             pmu_file(processor, pmu, label_of("events/%s.unit", event).text).text);
+}
+
 static bool set_terms(const struct processor *processor, const char *pmu, char *terms,
                       bool may_name_events, struct event_code *code, struct error *error) {
     for (char *value; (value = strsep(&terms, ","));) {
@@ -39,6 +47,8 @@ static bool set_terms(const struct processor *processor, const char *pmu, char *
                                  : label_of("%s", "");
         if (named.text[0] && !set_terms(processor, pmu, named.text, false, code, error))
             return false;
+        if (named.text[0])
+            read_unit(processor, pmu, field, code);
         if (value && text_equal(field, "name"))
             code->name = label_of("%s", value);
         if (named.text[0] || text_equal(field, "name"))
@@ -80,6 +90,20 @@ bool resolve_in_sysfs(const struct processor *processor, const char *name, struc
     code->attr.type = (uint32_t)strtoul(type.text, NULL, 10);
     return set_terms(processor, pmu, terms, true, code, error) ||
            FAIL(error, error->status, "%s: %s", name, error->message);
+}
+
+bool sysfs_lists_event(const struct processor *processor, const char *pmu, uint64_t number) {
+    AUTO_FREE char *pattern =
+        text_of("%s/sys/bus/event_source/devices/%s/events/*", processor->root, pmu);
+    AUTO(globfree) glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct label terms = read_first_line("%s", found.gl_pathv[i]);
+        if (text_starts_with(terms.text, "event=") &&
+            strtoull(terms.text + strlen("event="), NULL, 0) == number)
+            return true;
+    }
+    return false;
 }
 
 void list_sysfs_events(const struct processor *processor, FILE *out) {

@@ -132,13 +132,15 @@ const struct native_event native_events[] = {
     EVENT("longest_lat_cache.miss", INTEL, 0x412E),
     EVENT("l1d.replacement", INTEL & ~LNC, 0x0151),
     EVENT("l2_rqsts.all_demand_data_rd", BRIDGES, 0x0324),
-    EVENT("l2_rqsts.all_demand_data_rd", WELLS | SKYLAKE_ON, 0xE124),
-    EVENT("l2_rqsts.demand_data_rd_miss", WELLS | SKYLAKE_ON, 0x2124),
+    EVENT("l2_rqsts.all_demand_data_rd", WELLS | SKYLAKE_ON | LNC, 0xE124),
+    EVENT("l2_rqsts.demand_data_rd_miss", WELLS | SKYLAKE_ON | LNC, 0x2124),
     EVENT("l2_rqsts.all_rfo", WELLS | SKYLAKE_ON, 0xE224),
     EVENT("l2_rqsts.rfo_miss", WELLS | SKYLAKE_ON, 0x2224),
     EVENT("l2_store_lock_rqsts.all", BRIDGES, 0x0F27),
     EVENT("l2_trans.rfo", WELLS, 0x02F0),
     EVENT("mem_load_retired.l1_hit", INTEL & ~LNC, 0x01D1),
+    EVENT("mem_load_retired.l1_miss", SKYLAKE_ON | LNC, 0x08D1),
+    EVENT("mem_inst_retired.all_loads", SKYLAKE_ON | LNC, 0x81D0),
     EVENT("mem_load_retired.l2_hit", INTEL, 0x02D1),
     EVENT("mem_load_retired.l3_hit", INTEL, 0x04D1),
     EVENT("mem_load_retired.l3_miss", INTEL & ~SNB, 0x20D1),
@@ -201,13 +203,34 @@ const struct native_event native_events[] = {
 };
 const size_t native_event_count = COUNT_OF(native_events);
 
+#define FILLS_NAME(name) "ls_dmnd_fills_from_sys." name
+#define REFILLS_NAME(name) "ls_refills_from_sys.ls_mabresp_" name
+
+const struct spelling spellings[] = {
+    {WELLS, "uops_dispatched_port", "uops_executed_port"},
+    {WELLS, "mem_load_uops_", "mem_load_"},
+    {ZEN1 | ZEN2, REFILLS_NAME("lcl_l2"), FILLS_NAME("local_l2")},
+    {ZEN1 | ZEN2, REFILLS_NAME("lcl_cache"), FILLS_NAME("local_ccx")},
+    {ZEN1 | ZEN2, REFILLS_NAME("lcl_dram"), FILLS_NAME("dram_io_near")},
+    {ZEN1 | ZEN2, REFILLS_NAME("rmt_cache"), FILLS_NAME("far_cache")},
+    {ZEN1 | ZEN2, REFILLS_NAME("rmt_dram"), FILLS_NAME("dram_io_far")},
+    {ZEN3, FILLS_NAME("lcl_l2"), FILLS_NAME("local_l2")},
+    {ZEN3, FILLS_NAME("int_cache"), FILLS_NAME("local_ccx")},
+    {ZEN3, FILLS_NAME("ext_cache_local"), FILLS_NAME("near_cache")},
+    {ZEN3, FILLS_NAME("mem_io_local"), FILLS_NAME("dram_io_near")},
+    {ZEN3, FILLS_NAME("ext_cache_remote"), FILLS_NAME("far_cache")},
+    {ZEN3, FILLS_NAME("mem_io_remote"), FILLS_NAME("dram_io_far")},
+};
+const size_t spelling_count = COUNT_OF(spellings);
+
 /* perf's generic cache-misses is an L2 miss on AMD and an L1 miss on Arm, so it is no fallback. */
 const struct alias aliases[] = {
-    {"llc-miss", "PAPI_L3_TCM", SNB, "longest_lat_cache.miss"},
-    {"llc-miss", "PAPI_L3_TCM", INTEL, "mem_load_retired.l3_miss"},
-    {"llc-miss", "PAPI_L3_TCM", ZEN, "ls_dmnd_fills_from_sys.beyond_ccx"},
-    {"llc-miss", "PAPI_L3_TCM", NEOVERSE, "ll_cache_miss_rd"},
-    {"llc-miss", "PAPI_L3_TCM", 0, "LLC-load-misses"},
+    {"llc-miss", "l3-miss", SNB, "longest_lat_cache.miss"},
+    {"llc-miss", "l3-miss", INTEL, "mem_load_retired.l3_miss"},
+    {"llc-miss", "l3-miss", ZEN, "ls_dmnd_fills_from_sys.beyond_ccx"},
+    {"llc-miss", "l3-miss", NEOVERSE, "ll_cache_miss_rd"},
+    {"llc-miss", "l3-miss", 0, "LLC-load-misses"},
+    {"l3-total-miss", "PAPI_L3_TCM", INTEL, "longest_lat_cache.miss"},
     {"l1-miss", "PAPI_L1_DCM", INTEL & ~LNC, "l1d.replacement"},
     {"l1-miss", "PAPI_L1_DCM", ZEN, "ls_dmnd_fills_from_sys.all"},
     {"l1-miss", "PAPI_L1_DCM", NEOVERSE, "l1d_cache_refill"},
@@ -229,8 +252,10 @@ const size_t alias_count = COUNT_OF(aliases);
 
 const struct cache_events cache_events[] = {
     {"L1", NEOVERSE, "l1d_cache", "l1d_cache_refill"},
+    /* E-cores lack the generic events. */
+    {"L1", ADL | LNC, "mem_inst_retired.all_loads", "mem_load_retired.l1_miss"},
     {"L1", 0, "L1-dcache-loads", "L1-dcache-load-misses"},
-    {"L2", WELLS | SKYLAKE_ON, "l2_rqsts.all_demand_data_rd", "l2_rqsts.demand_data_rd_miss"},
+    {"L2", WELLS | SKYLAKE_ON | LNC, "l2_rqsts.all_demand_data_rd", "l2_rqsts.demand_data_rd_miss"},
     {"L2", ZEN, "ls_dmnd_fills_from_sys.all", "ls_dmnd_fills_from_sys.beyond_l2"},
     {"L2", NEOVERSE, "l2d_cache", "l2d_cache_refill"},
     {"L3", INTEL, "longest_lat_cache.reference", "longest_lat_cache.miss"},
@@ -241,16 +266,16 @@ const struct cache_events cache_events[] = {
 const size_t cache_event_count = COUNT_OF(cache_events);
 
 #define SERVERS (IVT | HSX | SKX | ICX | SPR)
-#define BEYOND_L2 (FROM_L3 | FROM_NEIGHBOUR | FROM_FAR_CACHE | FROM_MEMORY)
 
 const struct source_event source_events[] = {
     {INTEL, "mem_load_retired.l2_hit", "own L2", FROM_OWN_L2, COUNTS_LOADS},
     {INTEL & ~LNC, "mem_load_l3_hit_retired.xsnp_none", "L3", FROM_L3, COUNTS_LOADS},
-    {INTEL, "mem_load_l3_hit_retired.xsnp_miss", "L3, after a snoop", FROM_L3, COUNTS_LOADS},
-    {INTEL & ~LNC, "mem_load_l3_hit_retired.xsnp_hit", "another core, clean", FROM_NEIGHBOUR,
+    {INTEL & ~LNC, "mem_load_l3_hit_retired.xsnp_miss", "L3, after a snoop", FROM_L3, COUNTS_LOADS},
+    {INTEL & ~LNC, "mem_load_l3_hit_retired.xsnp_hit", "another core, clean", FROM_CLEAN_NEIGHBOUR,
      COUNTS_LOADS},
     {LNC, "mem_load_l3_hit_retired.xsnp_fwd", "another core, forwarded", FROM_NEIGHBOUR,
      COUNTS_LOADS},
+    /* On some designs this one also counts clean lines that were forwarded. */
     {INTEL, "mem_load_l3_hit_retired.xsnp_hitm", "another core, modified", FROM_NEIGHBOUR,
      COUNTS_LOADS},
     {INTEL & ~(SNB | SERVERS), "mem_load_retired.l3_miss", "beyond the L3",

@@ -38,12 +38,15 @@ bool judge_counts(const struct check *check, unsigned design, double expected, c
     put_number(record, "low", low);
     put_number(record, "high", quantile_of(counts, runs, 1));
     put_number(record, "error", check->is_ceiling ? NAN : mean / expected - 1);
-    bool is_known = check->deviant_designs & design;
+    bool is_dead = !check->is_ceiling && mean < expected / 1000;
+    bool is_known = check->deviant_designs & design && !is_dead;
     put_text(record, "verdict",
              is_off        ? (is_known ? "known deviation" : "wrong")
              : has_low_run ? "suspicious"
                            : "pass");
-    if (has_low_run)
+    if (is_dead)
+        put_text(record, "reason", "it counts nothing");
+    else if (has_low_run)
         put_text(record, "reason", "a run counted under a tenth of what it should");
     else if (is_off && is_known)
         put_text(record, "reason", "L2 writes are known to miss the mark from Broadwell on");
@@ -82,6 +85,12 @@ static bool run_check(struct validation *validation, const struct check *check, 
         return true;
     if (code.counted_as.text[0] && !bench->memory)
         return FAIL(skip, STATUS_UNSUPPORTED, "the OS reports no cache sizes here");
+    /* A ceiling follows the check of the same event that must count. */
+    const json_t *before =
+        json_array_get(validation->records, json_array_size(validation->records) - 2);
+    if (check->is_ceiling && get_number(before, "mean") < get_number(before, "expected") / 10)
+        return FAIL(skip, STATUS_UNSUPPORTED,
+                    "the counter misses writes too, so a low count would prove nothing");
     AUTO(counter_close) struct counter counter = {0};
     if (!counter_open(processor, &code, THIS_THREAD, &counter, skip))
         return false;
@@ -129,7 +138,8 @@ static bool choose_checks(const char *names, bool *chosen, struct error *error) 
         size_t found = 0;
         for (size_t i = 0; i < COUNT_OF(checks); i++)
             if (names_match(name, "all") || names_match(name, checks[i].other_name) ||
-                names_match(name, checks[i].name))
+                names_match(name, checks[i].name) ||
+                (checks[i].event && names_match(name, checks[i].event)))
                 found += chosen[i] = true;
         if (!found)
             return parse_name(name, NAMES_IN(checks, COUNT_OF(checks), name), "check", &found,
@@ -177,7 +187,7 @@ bool validate_counters(struct counting_job *job, const char *names, size_t runs,
     else if (!run_pinned(&validation, error))
         return false;
     /* A check that was asked for by name has to be had. */
-    if (validation.skipped_count &&
+    if (validation.skipped_count && !validation.wrong_count &&
         (names || validation.skipped_count == json_array_size(validation.records)))
         return FAIL(error, STATUS_UNSUPPORTED, "%s", validation.skip.message);
     job_add_result(job, result);

@@ -59,14 +59,8 @@ bool count_per_operation(struct engine *engine, const struct trial *trial,
                 code->name.text);
 }
 
-unsigned expected_origins(const struct trial *trial) {
+static unsigned origins_of_holder(const struct trial *trial, enum reach reach) {
     bool is_clean = trial->state == STATE_EXCLUSIVE || trial->state == STATE_SHARED;
-    bool has_copy = trial->holds[trial_headline(trial)->role];
-    enum reach reach = trial->distance.reach;
-    if (trial->state == STATE_INVALID)
-        return FROM_MEMORY;
-    if (has_copy && (trial->state == STATE_SHARED || trial->state == STATE_OWNED))
-        return 0;
     /* Memory may answer for a clean line as well as a far cache can. */
     if (reach > REACH_SAME_L3)
         return FROM_FAR_CACHE | (is_clean ? FROM_MEMORY : 0) |
@@ -76,9 +70,22 @@ unsigned expected_origins(const struct trial *trial) {
         return FROM_L3;
     if (reach <= REACH_SAME_CORE)
         return trial->settings.level == LEVEL_L2 ? FROM_OWN_L2 : 0;
-    return reach == REACH_SHARED_L2
-               ? FROM_OWN_L2
-               : FROM_NEIGHBOUR | (trial->state == STATE_MODIFIED ? 0 : FROM_L3);
+    if (reach == REACH_SHARED_L2)
+        return FROM_OWN_L2;
+    return trial->state == STATE_MODIFIED ? FROM_DIRTY_NEIGHBOUR : FROM_NEIGHBOUR | FROM_L3;
+}
+
+unsigned expected_origins(const struct topology *topology, const struct trial *trial) {
+    size_t requester = trial_headline(trial)->role;
+    if (trial->state == STATE_INVALID)
+        return FROM_MEMORY;
+    if (trial->holds[requester] && (trial->state == STATE_SHARED || trial->state == STATE_OWNED))
+        return 0;
+    unsigned origins = 0;
+    for (size_t role = 0; role < trial->cpus.count; role++)
+        if (trial->holds[role])
+            origins |= origins_of_holder(trial, trial_distance_to(topology, trial, role).reach);
+    return origins;
 }
 
 static bool fits_operation(const struct source_event *source, enum operation operation) {
@@ -105,8 +112,9 @@ bool verify_sources(const struct processor *processor, struct engine *engine,
     json_t *verify = result ? put_object(result, "verify") : NULL;
     json_t *sources = put_array(verify, "sources");
     bool moves_a_line = trial->state != STATE_NONE && operation != OP_FLUSH;
-    unsigned expected = moves_a_line ? expected_origins(trial) : 0;
+    unsigned expected = moves_a_line ? expected_origins(engine->rig->topology, trial) : 0;
     unsigned countable = 0;
+    bool is_vague = false;
     double from_expected = 0;
     double from_anywhere = 0;
     for (const struct source_event *source = source_events;
@@ -119,6 +127,7 @@ bool verify_sources(const struct processor *processor, struct engine *engine,
             return false;
         code.attr.exclude_kernel = true;
         countable |= source->origins;
+        is_vague |= source->origins == BEYOND_L2;
         if (!result && !counter_open(processor, &code, THIS_THREAD, &trial_run, error))
             return FAIL(error, error->status, "--verify: %s", error->message);
         double count = 0;
@@ -142,6 +151,9 @@ bool verify_sources(const struct processor *processor, struct engine *engine,
         moves_a_line ? why_counts_cannot_tell(trial, expected, countable)
                      : "This event has no line in a known state, so there is nothing to verify.";
     bool fits = expected ? from_expected > 0.8 : from_anywhere < 0.2;
+    if (!untold && fits && expected && is_vague)
+        untold = "The data came from beyond the L2, as it should. This processor's counters cannot "
+                 "say from where.";
     if (untold)
         put_number(verify, "fits", NAN);
     else

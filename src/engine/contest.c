@@ -9,7 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-/* What a thread did in all, its time before and after the measured stretch included. */
 struct tally {
     alignas(APART_BYTES) uint64_t operations, attempts;
     uint32_t taken_minus_given; /* by SWAP, modulo 2^32 */
@@ -21,14 +20,16 @@ struct match {
     char *base;
     struct tally *tallies;
     alignas(APART_BYTES) _Atomic uint64_t arrivals;
-    alignas(APART_BYTES) _Atomic uint64_t finishers;
+    /* The first thread to see that time is up ends it for all, so that all count over one span. */
+    alignas(APART_BYTES) atomic_bool is_over;
 };
 
 struct player {
     const struct kernel_pair *kernels;
     char *word;
     uint32_t mark; /* its rank plus one */
-    uint64_t think_turns;
+    uint64_t think_turns, end_ticks;
+    atomic_bool *is_over;
     struct tally tally;
 };
 
@@ -43,50 +44,80 @@ static uint32_t apply(const struct player *player, enum kernel kernel, size_t co
     return (uint32_t)sum;
 }
 
-static void increment(struct player *player, size_t count) {
-    apply(player, KERNEL_FAI, count, 0, 0);
+static bool is_over(const struct player *player) {
+    return atomic_load_explicit(player->is_over, memory_order_relaxed);
 }
 
-static void increment_by_cas(struct player *player, size_t count) {
+static uint64_t look_at_clock(const struct player *player) {
+    uint64_t now_ticks = port_ticks();
+    if (now_ticks >= player->end_ticks)
+        atomic_store_explicit(player->is_over, true, memory_order_relaxed);
+    return now_ticks;
+}
+
+/* Among hundreds of threads, one success may take longer than the whole contest. */
+static bool may_retry(struct player *player, size_t *failures) {
+    player->tally.attempts++;
+    if (++*failures % 32 == 0)
+        look_at_clock(player);
+    return !is_over(player);
+}
+
+/* Each of these returns how many of `count` operations it finished. */
+
+static size_t increment(struct player *player, size_t count) {
+    apply(player, KERNEL_FAI, count, 0, 0);
+    return count;
+}
+
+static size_t increment_by_cas(struct player *player, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint32_t expected =
             atomic_load_explicit((_Atomic uint32_t *)player->word, memory_order_relaxed);
+        size_t failures = 0;
         for (uint32_t seen;
              (seen = apply(player, KERNEL_CAS, 1, expected + 1, expected)) != expected;
              expected = seen)
-            player->tally.attempts++;
+            if (!may_retry(player, &failures))
+                return i;
     }
+    return count;
 }
 
 /* A lock round a plain counter on the same line: the count is right only if the lock held. */
-static void increment_under_tas(struct player *player, size_t count) {
+static size_t increment_under_tas(struct player *player, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        while (apply(player, KERNEL_TAS, 1, 0, 0))
-            player->tally.attempts++;
+        for (size_t failures = 0; apply(player, KERNEL_TAS, 1, 0, 0);)
+            if (!may_retry(player, &failures))
+                return i;
         ++*(volatile uint32_t *)(player->word + sizeof(uint32_t));
         atomic_store_explicit((_Atomic uint32_t *)player->word, 0, memory_order_release);
     }
+    return count;
 }
 
-static void swap(struct player *player, size_t count) {
+static size_t swap(struct player *player, size_t count) {
     player->tally.taken_minus_given +=
         apply(player, KERNEL_SWAP, count, player->mark, 0) - (uint32_t)count * player->mark;
+    return count;
 }
 
-static void store(struct player *player, size_t count) {
+static size_t store(struct player *player, size_t count) {
     apply(player, KERNEL_STORE, count, player->mark, 0);
+    return count;
 }
 
-static void operate(struct player *player, enum operation operation, size_t count) {
-    static void (*const ways[GRID_OPERATION_COUNT])(struct player *,
-                                                    size_t) = {[OP_FAI] = increment,
-                                                               [OP_CAS] = increment_by_cas,
-                                                               [OP_TAS] = increment_under_tas,
-                                                               [OP_SWAP] = swap,
-                                                               [OP_STORE] = store};
-    ways[operation](player, count);
-    player->tally.operations += count;
-    player->tally.attempts += count;
+static bool operate(struct player *player, enum operation operation, size_t count) {
+    static size_t (*const ways[GRID_OPERATION_COUNT])(struct player *,
+                                                      size_t) = {[OP_FAI] = increment,
+                                                                 [OP_CAS] = increment_by_cas,
+                                                                 [OP_TAS] = increment_under_tas,
+                                                                 [OP_SWAP] = swap,
+                                                                 [OP_STORE] = store};
+    size_t done = ways[operation](player, count);
+    player->tally.operations += done;
+    player->tally.attempts += done;
+    return done == count;
 }
 
 static void think(const struct player *player) {
@@ -126,18 +157,20 @@ static void measure(struct player *player, const struct contest *contest, struct
     struct random random = {player->mark};
     size_t stretch = contest->think_ticks > 16 * empty_ticks ? 1 : LONGEST_STRETCH;
     stretch = max_size(1, stretch / min_size(divide_up(contest->thread_count, 4), 8));
-    size_t at_a_time = player->think_turns ? 1 : stretch - 1;
+    size_t at_a_time = player->think_turns ? 1 : stretch;
     size_t stretches = 0;
     uint64_t start_ticks = port_ticks();
-    uint64_t after_ticks = 0;
-    do {
-        for (size_t done = 1; done < stretch; done += at_a_time) {
-            operate(player, contest->operation, at_a_time);
+    player->end_ticks = start_ticks + (uint64_t)contest->duration_ticks;
+    /* The first stretch is cut at random, so that a starved thread is sampled like the others. */
+    for (size_t untimed = random_below(&random, stretch); !is_over(player); untimed = stretch - 1) {
+        for (size_t done = 0; done < untimed && !is_over(player); done += at_a_time) {
+            operate(player, contest->operation, min_size(at_a_time, untimed));
             think(player);
         }
-        uint64_t before_ticks = port_ticks();
-        operate(player, contest->operation, 1);
-        after_ticks = port_ticks();
+        uint64_t before_ticks = look_at_clock(player);
+        if (is_over(player) || !operate(player, contest->operation, 1))
+            break;
+        uint64_t after_ticks = port_ticks();
         think(player);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
         size_t place =
@@ -145,7 +178,7 @@ static void measure(struct player *player, const struct contest *contest, struct
         if (place < CONTENDER_WINDOWS)
             out->window_ticks[place] = (double)(after_ticks - before_ticks) - empty_ticks;
         stretches++;
-    } while ((double)(after_ticks - start_ticks) < contest->duration_ticks);
+    }
     out->elapsed_ticks = (double)(port_ticks() - start_ticks);
     out->window_count = min_size(stretches, CONTENDER_WINDOWS);
     out->operations = player->tally.operations;
@@ -164,7 +197,8 @@ static void contend(void *context, size_t rank) {
     struct contender *out = &contest->contenders[rank];
     struct player player = {.kernels = match->hardware->rig.port.kernels,
                             .word = match->base + rank * contest->spacing_bytes,
-                            .mark = (uint32_t)rank + 1};
+                            .mark = (uint32_t)rank + 1,
+                            .is_over = &match->is_over};
     if (contest->think_ticks > 0)
         player.think_turns =
             (uint64_t)ceil(contest->think_ticks / ticks_per_turn(&player, 1U << 16));
@@ -175,12 +209,7 @@ static void contend(void *context, size_t rank) {
     double cpu_before_ns = cpu_time_ns();
     measure(&player, contest, out, empty_ticks);
     out->running_ns = cpu_time_ns() - cpu_before_ns;
-    /* The others must meet the same contention to their end. */
-    atomic_fetch_add(&match->finishers, 1);
-    while (atomic_load_explicit(&match->finishers, memory_order_relaxed) < contest->thread_count) {
-        operate(&player, contest->operation, 1);
-        think(&player);
-    }
+
     match->tallies[rank] = player.tally;
 }
 
@@ -197,7 +226,7 @@ static bool adds_up(const struct match *match) {
             words[i] += word[i];
     }
     if (contest->operation == OP_STORE)
-        return words[0] >= 1 && words[0] <= contest->thread_count;
+        return (words[0] >= 1 || !done) && words[0] <= contest->thread_count;
     if (contest->operation == OP_SWAP)
         return words[0] + swapped == 0;
     return words[contest->operation == OP_TAS] == done;

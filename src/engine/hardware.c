@@ -147,15 +147,16 @@ static void close_rig(struct rig *rig) {
 }
 
 /* A governor looks at the load every few milliseconds, and the fabric has a clock of its own that
- * rises under any governor. With no cpufreq, there is nothing that we know to wait for. */
-double warm_up_ns_under(const char *governor) {
-    if (!governor[0])
+ * rises under any governor. On bare metal with no cpufreq, the firmware may be the governor. A
+ * guest with none has nothing that we know to wait for. */
+double warm_up_ns_on(const struct identity *machine) {
+    if (!machine->governor.text[0] && machine->hypervisor.text[0])
         return 0;
-    return text_equal(governor, "performance") ? 10e6 : 50e6;
+    return text_equal(machine->governor.text, "performance") ? 10e6 : 50e6;
 }
 
 struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
-                              const char *governor) {
+                              double warm_up_ns) {
     static const struct rig_operations real = {
         .now = now,
         .time_delays = time_delays,
@@ -168,7 +169,7 @@ struct rig *hardware_rig_open(const struct topology *topology, const struct port
         .close = close_rig,
     };
     struct hardware *hardware = allocate(1, sizeof *hardware);
-    hardware->rig = (struct rig){&real, topology, *port, warm_up_ns_under(governor)};
+    hardware->rig = (struct rig){&real, topology, *port, warm_up_ns};
     size_t line_bytes = max_size(port->line_bytes, topology->line_bytes);
     /* Where nobody tells, too wide a guess only wastes space. */
     hardware->rig.port.line_bytes = line_bytes ? min_size(line_bytes, APART_BYTES / 2) : 128;

@@ -22,20 +22,26 @@ static bool named_cpu(const struct role_request *request, size_t role, int *id) 
 static size_t threads_asked_for(const struct role_request *request) {
     if (request->thread_count)
         return request->thread_count;
+    /* As in 2013, naming z's CPU does not add a thread: the event or -c must ask for it. */
     size_t count = listed_count(request);
-    for (size_t role = 0; role < NAMED_ROLE_COUNT; role++)
+    for (size_t role = 0; role < ROLE_Z; role++)
         if (request->named[role] != ABSENT)
             count = max_size(count, role + 1);
     return count;
 }
 
-bool roles_check(const struct topology *topology, const struct role_request *request,
-                 struct error *error) {
+static bool check_named(const struct topology *topology, const struct role_request *request,
+                        size_t role_count, struct error *error) {
     int id = 0;
-    for (size_t role = 0; role < threads_asked_for(request); role++)
+    for (size_t role = 0; role < role_count; role++)
         if (named_cpu(request, role, &id) && !check_cpu(topology, id, error))
             return false;
     return true;
+}
+
+bool roles_check(const struct topology *topology, const struct role_request *request,
+                 struct error *error) {
+    return check_named(topology, request, threads_asked_for(request), error);
 }
 
 static void take(const struct topology *topology, int id, bool whole_core, bool *taken) {
@@ -69,9 +75,9 @@ bool roles_place(const struct topology *topology, const struct scenario *scenari
     if (fixed && fixed < scenario->least_threads)
         return FAIL(error, STATUS_BAD_INPUT, "needs %zu threads, and %s gives %zu",
                     scenario->least_threads, request->thread_count ? "-c" : "--cpus", fixed);
-    if (!roles_check(topology, request, error))
-        return false;
     size_t needed = max_size(scenario->least_threads, threads_asked_for(request));
+    if (!check_named(topology, request, needed, error))
+        return false;
     /* The classic default is two threads, even where one will do. */
     size_t wanted = fixed ? fixed : max_size(needed, 2);
 

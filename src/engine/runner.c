@@ -187,13 +187,15 @@ static void perform(void *context, size_t thread) {
 }
 
 static bool make_evictors(struct hardware *hardware, const struct play *play, struct error *error) {
+    /* Where base pages are larger, they are enough, and a huge page may be 512 MiB for each CPU. */
+    bool huge_pages = base_page_bytes() <= 4 * KIB;
     for (size_t i = 0; i < play->move_count; i++) {
         const struct move *move = &play->moves[i];
         const struct cpu *cpu = topology_cpu(hardware->rig.topology, play->cpus[move->thread]);
         if (move->kind == MOVE_EVICT &&
             !hardware_region(hardware, &hardware->evictors[cpu->id], cpu->id,
-                             default_home(hardware->rig.topology, cpu), move->evict_bytes, true,
-                             error))
+                             default_home(hardware->rig.topology, cpu), move->evict_bytes,
+                             huge_pages, error))
             return false;
     }
     return true;

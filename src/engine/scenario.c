@@ -89,8 +89,10 @@ struct scenario scenario_of_event(const struct event *event) {
 }
 
 bool scenario_of_steps(const char *steps, struct scenario *scenario, struct error *error) {
-    struct event event = {
-        .name = "CUSTOM", .steps = steps, .description = "the last timed step of your scenario"};
+    struct event event = {.name = "CUSTOM",
+                          .steps = steps,
+                          .description = "the last timed step of your scenario",
+                          .outcome = OUTCOME_UNKNOWN};
     if (!parse_scenario(&event, USER_OPERATION_COUNT, scenario, error))
         return false;
     return scenario->steps[scenario->headline].role <= ROLE_Z ||

@@ -36,7 +36,7 @@ bool trial_uses_role(const struct trial *trial, size_t role) {
 }
 
 enum outcome outcome_under(const struct event *event, const struct trial_settings *settings) {
-    return settings->succeed && event->outcome != OUTCOME_LOSES ? OUTCOME_SUCCEEDS : event->outcome;
+    return settings->succeed && event->outcome < OUTCOME_LOSES ? OUTCOME_SUCCEEDS : event->outcome;
 }
 
 static void insert_action(struct trial *trial, size_t place, struct action action) {
@@ -82,8 +82,13 @@ static void add_reset(struct trial *trial) {
                       (struct action){trial->actions[last_write].role, OP_STORE, false});
 }
 
+static const struct cpu *cpu_of(const struct topology *topology, const struct trial *trial,
+                                size_t role) {
+    return topology_cpu(topology, trial->cpus.ids[role]);
+}
+
 static int core_of(const struct topology *topology, const struct trial *trial, size_t role) {
-    return topology_cpu(topology, trial->cpus.ids[role])->core;
+    return cpu_of(topology, trial, role)->core;
 }
 
 /* Plays the actions under MOESI up to the headline of the second round, since each round starts
@@ -149,17 +154,34 @@ static bool check_contention(const struct trial *trial, struct error *error) {
     return true;
 }
 
+struct distance trial_distance_to(const struct topology *topology, const struct trial *trial,
+                                  size_t role) {
+    return distance_between(topology, cpu_of(topology, trial, trial_headline(trial)->role),
+                            cpu_of(topology, trial, role));
+}
+
+static bool is_further(const struct distance *a, const struct distance *b) {
+    return a->reach != b->reach ? a->reach > b->reach : a->numa_distance > b->numa_distance;
+}
+
 static void find_distance(const struct topology *topology, struct trial *trial, bool contended) {
     const struct action *headline = trial_headline(trial);
-    size_t holder = headline->role;
-    for (size_t role = trial->cpus.count; role-- > 0;)
-        if (role != headline->role && (contended || trial->holds[role]))
-            holder = role;
-    const struct cpu *requester = topology_cpu(topology, trial->cpus.ids[headline->role]);
-    trial->distance = trial->state == STATE_INVALID || headline->operation == OP_CHASE
-                          ? distance_to_node(topology, requester, trial->settings.home)
-                          : distance_between(topology, requester,
-                                             topology_cpu(topology, trial->cpus.ids[holder]));
+    if (trial->state == STATE_INVALID || headline->operation == OP_CHASE) {
+        trial->distance = distance_to_node(topology, cpu_of(topology, trial, headline->role),
+                                           trial->settings.home);
+        return;
+    }
+    bool loads = headline->operation == OP_LOAD;
+    trial->distance = trial_distance_to(topology, trial, headline->role);
+    for (size_t role = 0, seen = 0; role < trial->cpus.count; role++) {
+        if (role == headline->role ||
+            !(contended ? trial_uses_role(trial, role) : trial->holds[role]))
+            continue;
+        struct distance distance = trial_distance_to(topology, trial, role);
+        if (!seen++ || (loads ? is_further(&trial->distance, &distance)
+                              : is_further(&distance, &trial->distance)))
+            trial->distance = distance;
+    }
 }
 
 /* A requester that shares the line keeps its own copy near: the level is that of the others'. */
@@ -194,7 +216,7 @@ static bool check_abilities(const struct topology *topology, const struct port *
     }
     size_t chase_bytes = trial->settings.chase_bytes;
     return trial_headline(trial)->operation != OP_CHASE || !chase_bytes ||
-           check_memory_fits(topology, trial->settings.home, chase_bytes + chase_bytes / 16, error);
+           check_memory_fits(topology, trial->settings.home, chase_bytes, error);
 }
 
 static bool plan_actions(const struct topology *topology, const struct port *port,
@@ -209,6 +231,12 @@ static bool plan_actions(const struct topology *topology, const struct port *por
     trial->holds = allocate(trial->cpus.count, sizeof *trial->holds);
     trial->state = STATE_NONE;
     expand_steps(trial, scenario);
+    /* A fence goes between single loads, and a chain has no room for one. */
+    if (trial_headline(trial)->operation == OP_RELOAD &&
+        fences[settings->fence].load != KERNEL_LOAD)
+        trial->actions[trial->headline].operation = OP_LOAD;
+    if (trial_headline(trial)->operation == OP_CHASE)
+        settings->fence = FENCE_AUTO;
     enum move_kind kind = operations[trial_headline(trial)->operation].kind;
     bool contended = kind == MOVE_VOLLEY || scenario->event.manner == AT_ONCE;
     if (contended && !check_contention(trial, error))

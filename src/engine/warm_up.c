@@ -50,7 +50,9 @@ bool warm_up(struct engine *engine, struct script *script, size_t least_batch, d
     enum { FITTING_BLOCKS = 2 };
     const struct play *play = &script->play;
     double start_ns = engine_now_ns(engine);
-    double rise_ns = engine->rig->warm_up_ns;
+    /* Even where no clock is known to rise, a core that has been faster is given time. */
+    double rise_ns =
+        fmax(engine->rig->warm_up_ns, known_ticks_per_cycle(engine, play->cpus[0]) > 0 ? 2e6 : 0);
     struct reading before = {NAN, NAN, NAN};
     for (size_t fitted = 0;;) {
         struct block block;

@@ -85,6 +85,10 @@ int distance_compare(const struct distance *a, const struct distance *b) {
 
 /* Whether some other pair of nodes has this reach at another NUMA distance. */
 static bool reach_is_ambiguous(const struct topology *topology, const struct distance *distance) {
+    /* From a CPU with no node, the NUMA distance is unknown. */
+    for (size_t i = 0; i < topology->cpu_count; i++)
+        if (!topology_node(topology, topology->cpus[i].node))
+            return true;
     for (size_t from = 0; from < topology->node_count; from++) {
         int package = topology->nodes[from].package;
         for (size_t to = 0; package != ABSENT && to < topology->node_count; to++)

@@ -44,6 +44,20 @@ static double control_group_bytes(void) {
     return limit_bytes;
 }
 
+/* Bound pages cannot spill to another node: the kernel would kill something instead. */
+static double available_on_node_bytes(int node) {
+    static const char *const fields[] = {"MemFree", "Active(file)", "Inactive(file)",
+                                         "SReclaimable"};
+    struct label path = label_of("/sys/devices/system/node/node%d/meminfo", node);
+    double bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        bytes +=
+            1024 *
+            strtod(read_keyed_value(path.text, label_of("Node %d %s", node, fields[i]).text).text,
+                   NULL);
+    return bytes;
+}
+
 bool check_memory_fits(const struct topology *topology, int node, size_t bytes,
                        struct error *error) {
     const struct node *home = topology_node(topology, node);
@@ -53,8 +67,11 @@ bool check_memory_fits(const struct topology *topology, int node, size_t bytes,
             limit_bytes,
             1024 * strtod(read_keyed_value("/proc/meminfo", "MemAvailable").text, NULL));
         limit_bytes = fmin(limit_bytes, control_group_bytes());
+        if (home)
+            limit_bytes = lower_limit(limit_bytes, available_on_node_bytes(node));
     }
-    limit_bytes *= 0.8;
+    /* The rest is for bookkeeping, such as the order of a chase, and for other programs. */
+    limit_bytes *= 0.75;
     return (double)bytes <= limit_bytes ||
            FAIL(error, STATUS_UNSUPPORTED,
                 "%s is more memory than can be spared here. Ask for at most %s.",

@@ -22,6 +22,8 @@ static const char *write_wide_character(FILE *out, const char *text) {
         code >= 0xC0 && code <= 0xFF && (code | 0x20) != 0xF0 && (code | 0x20) != 0xFE;
     if (is_in_fonts)
         fprintf(out, "%.2s", text);
+    else if (code == 0x2020)
+        fputs("\\ccbenchDoubtMark{}", out);
     else
         fprintf(out, "{[U+%04X]}", code);
     return text + length - 1;
@@ -276,7 +278,8 @@ static const char opening[] =
     "% Written by ccbench. In a paper's preamble, \\input this file after "
     "\\usepackage{booktabs,pgfplots}.\n"
     "% It only defines macros. To see them all, run pdflatex on this file itself.\n"
-    "% A heat map is not among them: use --format svg --select matrix-map.\n";
+    "% A heat map is not among them: use --format svg --select matrix-map.\n"
+    "\\providecommand{\\ccbenchDoubtMark}{\\textsuperscript{\\dag}}\n";
 
 /* \documentclass is this error once a class has been loaded. */
 static const char preview_opening[] =
@@ -296,8 +299,14 @@ static const char preview_opening[] =
     "\\begin{document}\\small\\raggedbottom\n";
 
 bool render_latex(const struct rendering *rendering, struct error *error) {
-    (void)error;
     const struct page *page = rendering->page;
+    bool has_only_maps = page->is_selection;
+    for (size_t i = 0; i < page->shape_count; i++)
+        has_only_maps &= page->shapes[i]->kind == SHAPE_HEAT_MAP || is_warning(page->shapes[i]);
+    if (has_only_maps)
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "a heat map comes only as SVG. Write that, and make a PDF of it with rsvg-convert.");
     AUTO_FREE char *preview = NULL;
     size_t preview_length = 0;
     AUTO_JSON json_t *taken = json_object();

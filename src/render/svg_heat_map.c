@@ -92,7 +92,12 @@ static void draw_axes(FILE *out, const struct heat_map *map, double cell) {
                  label_of("%d", map->cpus.ids[i]).text);
         svg_text(out, LEFT - 3.5, TOP + middle + 2.5, "end", label_of("%d", map->cpus.ids[i]).text);
     }
-    svg_text(out, LEFT + SIDE / 2, TOP + SIDE + 21, "middle", map->column_role);
+    const char *order = "";
+    for (size_t i = 1; i < size; i++)
+        if (map->cpus.ids[i] < map->cpus.ids[i - 1])
+            order = ", neighbours together";
+    svg_text(out, LEFT + SIDE / 2, TOP + SIDE + 21, "middle",
+             label_of("%s (%zu in all%s)", map->column_role, size, order).text);
     svg_upright_text(out, 7, TOP + SIDE / 2, map->row_role);
 }
 

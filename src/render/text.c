@@ -58,6 +58,60 @@ static size_t span_width(const size_t *widths, size_t first, size_t span) {
     return width;
 }
 
+/* Takes the excess from the bars, and then from the widest column of words, whose cells go on
+ * below. */
+static void fit_widths(const struct table *table, size_t *widths, size_t room) {
+    enum { LEAST_BAR = 10, LEAST_TEXT = 16 };
+    size_t columns = table->column_count;
+    for (size_t total = GAP + span_width(widths, 0, columns); total > room; total--) {
+        size_t narrowed = columns;
+        for (size_t i = 0; i < columns; i++)
+            if (table->columns[i].style != COLUMN_NUMBER && widths[i] > LEAST_TEXT &&
+                (narrowed == columns || widths[i] > widths[narrowed]))
+                narrowed = i;
+        for (size_t i = 0; i < columns; i++)
+            if (table->columns[i].style == COLUMN_BAR && widths[i] > LEAST_BAR)
+                narrowed = i;
+        if (narrowed == columns)
+            return;
+        widths[narrowed]--;
+    }
+}
+
+/* The bytes of `text` that fill a line of a cell, up to a space or a comma if there is one. */
+static size_t bytes_that_fit(const char *text, size_t width) {
+    size_t bytes = 0;
+    size_t to_break = 0;
+    for (size_t used = 0; text[bytes]; bytes++) {
+        if (((unsigned char)text[bytes] & 0xC0) != 0x80 && used++ == width)
+            return to_break && text[bytes] != ' ' ? to_break : bytes;
+        if (strchr(" ,", text[bytes]))
+            to_break = bytes + 1;
+    }
+    return bytes;
+}
+
+/* Row 0 is that of the headings. */
+static void draw_row(FILE *out, const struct table *table, size_t row, const size_t *widths) {
+    AUTO_FREE const char **rests = allocate(table->column_count, sizeof *rests);
+    for (size_t i = 0; i < table->column_count; i++)
+        rests[i] = row ? table_cell(table, row - 1, i) : table->columns[i].heading;
+    for (bool has_more = true; has_more; fputc('\n', out)) {
+        size_t owed = GAP;
+        has_more = false;
+        for (size_t i = 0; i < table->column_count; i++) {
+            bool is_bar = row && table->columns[i].style == COLUMN_BAR && rests[i][0];
+            size_t bytes = is_bar ? strlen(rests[i]) : bytes_that_fit(rests[i], widths[i]);
+            AUTO_FREE char *part = is_bar ? text_of("%s", bar_label(rests[i], widths[i]).text)
+                                          : text_of("%.*s", (int)bytes, rests[i]);
+            draw_cell(out, trim_end(part), widths[i], table->columns[i].style == COLUMN_NUMBER,
+                      &owed);
+            rests[i] += bytes + strspn(rests[i] + bytes, " ");
+            has_more |= rests[i][0] != '\0';
+        }
+    }
+}
+
 static void draw_table(const struct rendering *rendering, const struct shape *shape) {
     FILE *out = rendering->out;
     const struct table *table = &shape->table;
@@ -70,6 +124,8 @@ static void draw_table(const struct rendering *rendering, const struct shape *sh
                                                 ? BAR_WIDTH
                                                 : width_of(table_cell(table, row, i)));
     }
+    if (rendering->is_terminal)
+        fit_widths(table, widths, rendering->columns);
     if (!rendering->continues)
         draw_wrapped(rendering, shape->text, false);
 
@@ -82,17 +138,8 @@ static void draw_table(const struct rendering *rendering, const struct shape *sh
     }
     if (table_has_groups(table))
         fputc('\n', out);
-    for (size_t row = rendering->continues; row <= table_row_count(table); row++) {
-        owed = GAP;
-        for (size_t i = 0; i < columns; i++) {
-            const struct column *column = &table->columns[i];
-            const char *text = row ? table_cell(table, row - 1, i) : column->heading;
-            draw_cell(out,
-                      row && column->style == COLUMN_BAR ? bar_label(text, BAR_WIDTH).text : text,
-                      widths[i], column->style == COLUMN_NUMBER, &owed);
-        }
-        fputc('\n', out);
-    }
+    for (size_t row = rendering->continues; row <= table_row_count(table); row++)
+        draw_row(out, table, row, widths);
 }
 
 static void draw_text_curve(const struct rendering *rendering, const struct shape *shape) {

@@ -7,7 +7,8 @@
 
 struct comparison {
     const struct sources *sources;
-    double least_effect, worst_slowdown;
+    double least_effect;
+    struct slowdown *worst;
     json_t *figures, *outliers, *unmatched;
     size_t compared;
 };
@@ -26,15 +27,18 @@ static void note_unmatched(const struct comparison *comparison, size_t source, c
 }
 
 /* `noise` is how far the figure may be from `base` by chance; NaN if that is not known. */
-static const char *judge(struct comparison *comparison, const json_t *figure, double base,
-                         double noise) {
+static const char *judge(struct comparison *comparison, size_t source, const char *name,
+                         double base, double noise) {
+    const json_t *figure = figure_in(comparison, source, name);
     double value = get_number(figure, "value");
     double slowdown = (get_flag(figure, "more_is_better") ? base / value : value / base) - 1;
     if (fmax(value / base, base / value) - 1 < comparison->least_effect)
         return "same";
     if (fabs(value - base) <= noise)
         return "within noise";
-    comparison->worst_slowdown = fmax(comparison->worst_slowdown, slowdown);
+    if (slowdown > comparison->worst->fraction)
+        *comparison->worst = (struct slowdown){slowdown, label_of("%s", name),
+                                               comparison->sources->items[source].name};
     return isnan(noise) ? "noise unknown" : slowdown > 0 ? "slower" : "faster";
 }
 
@@ -59,7 +63,9 @@ static void compare_two(struct comparison *comparison, const char *name) {
     put_number(record, "a", get_number(a, "value"));
     put_number(record, "b", get_number(b, "value"));
     put_number(record, "ratio", get_number(b, "value") / get_number(a, "value"));
-    put_text(record, "verdict", judge(comparison, b, get_number(a, "value"), noise_between(a, b)));
+    put_number(record, "noise", noise_between(a, b));
+    put_text(record, "verdict",
+             judge(comparison, 1, name, get_number(a, "value"), noise_between(a, b)));
     comparison->compared++;
 }
 
@@ -114,7 +120,7 @@ static void compare_fleet(struct comparison *comparison, const char *name, size_
         fmax(robust_deviation_of(values, count), median_of(spreads, spread_count));
     for (size_t i = 0; i < count; i++) {
         const json_t *figure = figure_in(comparison, peers[i], name);
-        const char *verdict = judge(comparison, figure, median,
+        const char *verdict = judge(comparison, peers[i], name, median,
                                     fmax(reach * usual_spread, 2 * get_number(figure, "spread")));
         if (!text_equal(verdict, "slower") && !text_equal(verdict, "faster"))
             continue;
@@ -163,7 +169,8 @@ static void record_differences(const struct sources *sources, json_t *difference
 }
 
 bool compare_sources(const struct sources *sources, double least_effect, json_t *document,
-                     double *worst_slowdown, struct error *error) {
+                     struct slowdown *worst, struct error *error) {
+    *worst = (struct slowdown){0};
     AUTO_JSON json_t *scratch = document_new();
     json_t *result = document_add_result(scratch, "comparison");
     json_t *machines = put_array(result, "machines");
@@ -176,13 +183,18 @@ bool compare_sources(const struct sources *sources, double least_effect, json_t 
         put_flag(machine, "complete",
                  !json_is_false(json_object_get(source->document, "complete")));
         put_number(machine, "core_ghz", get_number(source->document, "core_ghz"));
+        json_t *codes = put_array(machine, "warning_codes");
+        const char *code = NULL;
+        json_t *flag = NULL;
+        json_object_foreach (json_object_get(source->document, "warned"), code, flag)
+            json_array_append_new(codes, text_value(code));
         json_object_update_missing(names, json_object_get(source->document, "figures"));
     }
     put_number(result, "least_effect", least_effect);
     record_differences(sources, put_array(result, "differences"));
     struct comparison comparison = {sources,
                                     least_effect,
-                                    0,
+                                    worst,
                                     put_array(result, "figures"),
                                     put_array(result, "outliers"),
                                     put_array(result, "unmatched"),
@@ -196,7 +208,7 @@ bool compare_sources(const struct sources *sources, double least_effect, json_t 
             compare_fleet(&comparison, name, json_object_size(names));
     }
     put_count(result, "compared", comparison.compared);
-    *worst_slowdown = comparison.worst_slowdown;
+
     const json_t *first = json_array_get(comparison.unmatched, 0);
     if (!comparison.compared)
         return FAIL(

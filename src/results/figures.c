@@ -75,11 +75,10 @@ static void add_matrix(json_t *figures, const json_t *result) {
         return;
     size_t wide_levels = 0;
     FOR_EACH_ITEM (level, json_object_get(result, "groups")) {
-        size_t largest = 0;
-        FOR_EACH_ITEM (group, json_object_get(level, "members"))
-            largest = max_size(largest, json_array_size(group));
+        /* By the mean size, since noise may put a third CPU with a pair of siblings. */
+        size_t group_count = json_array_size(json_object_get(level, "members"));
         add_figure(figures,
-                   largest <= 2
+                   2 * json_array_size(json_object_get(result, "cpus")) < 5 * group_count
                        ? label_of("ping-pong, within groups of two")
                        : label_of("ping-pong, within larger groups, level %zu", ++wide_levels),
                    level, result, &latency);
@@ -104,8 +103,11 @@ void reduce_to_figures(json_t *document) {
     json_t *figures = put_object(document, "figures");
     bool imported = false;
     double core_ghz = NAN;
+    json_t *warned = put_object(document, "warned");
     FOR_EACH_ITEM (result, json_object_get(document, "results")) {
         imported |= get_flag(result, "imported");
+        FOR_EACH_ITEM (warning, json_object_get(result, "warnings"))
+            put_flag(warned, get_text(warning, "code"), true);
         if (isnan(core_ghz))
             core_ghz = get_number(result, "core_ghz");
         if (has_text(result, "kind", "event"))

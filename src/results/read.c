@@ -31,6 +31,10 @@ bool result_parse(const char *bytes, size_t length, json_t **document, struct er
     char first = bytes[strspn(bytes, " \t\r\n")];
     if (!first)
         return FAIL(error, STATUS_BAD_INPUT, "the file is empty");
+    if (first == '<')
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "this is HTML, SVG or XML. Of what ccbench writes, only the .json can be read again.");
     if (first != '{')
         return matrix_import(bytes, strlen(bytes), document, error);
 

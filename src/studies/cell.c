@@ -1,6 +1,7 @@
 #include "studies/cell.h"
 
 #include "base/memory.h"
+#include "stats/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,7 +54,8 @@ bool cell_measure(struct cell *cell, struct session *session, struct anchors *an
     return true;
 }
 
-/* Each run's figure is the mean over the placements. A run that missed some of them is left out. */
+/* Runs are averaged over the placements by rank, so that their median is the mean of the
+ * placements' own figures. A run that missed some placements is left out. */
 static struct latency over_placements(const struct cell *cell) {
     size_t measured = 0;
     size_t runs = cell->latencies[0].runs_ns.count;
@@ -64,7 +66,10 @@ static struct latency over_placements(const struct cell *cell) {
         runs_add(&all.runs_ns, 0);
     for (const struct latency *one = cell->latencies; one < cell->latencies + measured; one++) {
         for (size_t run = 0; run < runs; run++)
-            all.runs_ns.values[run] += one->runs_ns.values[run] / (double)measured;
+            all.runs_ns.values[run] +=
+                quantile_of(one->runs_ns.values, one->runs_ns.count,
+                            runs > 1 ? (double)run / (double)(runs - 1) : 0.5) /
+                (double)measured;
         double weight = (double)runs / (double)one->runs_ns.count / (double)measured;
         all.interval_squares_ns += one->interval_squares_ns * weight / (double)measured;
         all.core_ghz_sum += one->core_ghz_sum * weight;
@@ -75,11 +80,11 @@ static struct latency over_placements(const struct cell *cell) {
 }
 
 doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
-                      json_t *record) {
+                      json_t *result, json_t *record) {
     AUTO(latency_free) struct latency all = over_placements(cell);
     record_trial(record, session, &cell->trials[0]);
     if (!all.runs_ns.count && !is_dry_run(session)) {
-        put_text(record, "skipped", "the run ended before its turn");
+        record_unmeasured(result, record);
         return 0;
     }
     record_observation(record, &cell->observation);

@@ -8,14 +8,14 @@
 #include <stdlib.h>
 
 /* A point is spread over several lines, as the address picks the L3 slice. */
-enum { LEAST_LINES = 8, MOST_WINDOWS = 1 << 16 };
+enum { LEAST_LINES = 8, MOST_WINDOWS = 1 << 16, MOST_EXTENSION = 10 };
 #define LONGEST_BOUT_S 0.05
 
 struct bout {
     enum operation operation;
     struct cpu_list cpus; /* borrowed */
     size_t spacing_bytes; /* 0: all on one word */
-    struct runs ops_per_s, fairness, windows_ns;
+    struct runs ops_per_s, windows_ns;
     double operations, attempts;
     double *by_thread; /* operations, over all runs */
 };
@@ -29,10 +29,17 @@ struct contend_study {
     size_t bout_count;
 };
 
-static bool was_descheduled(const struct contest *contest, double ticks_per_ns) {
+static double span_ticks(const struct contest *contest) {
+    double longest_ticks = 0;
     for (size_t i = 0; i < contest->thread_count; i++)
-        if (contest->contenders[i].running_ns * ticks_per_ns <
-            0.9 * contest->contenders[i].elapsed_ticks)
+        longest_ticks = fmax(longest_ticks, contest->contenders[i].elapsed_ticks);
+    return longest_ticks;
+}
+
+static bool was_descheduled(const struct contest *contest, double ticks_per_ns) {
+    double least_ticks = 0.85 * span_ticks(contest);
+    for (size_t i = 0; i < contest->thread_count; i++)
+        if (contest->contenders[i].running_ns * ticks_per_ns < least_ticks)
             return true;
     return false;
 }
@@ -58,11 +65,12 @@ static bool run_contest(struct contend_study *contend, struct session *session,
 
 /* Each thread gives windows in proportion to its operations, so percentiles are over operations. */
 static void keep_windows(struct bout *bout, const struct contest *contest, double ticks_per_ns) {
-    double windows_per_operation = INFINITY;
+    double windows_per_operation = 1;
     for (const struct contender *one = contest->contenders;
          one < contest->contenders + contest->thread_count; one++)
-        windows_per_operation =
-            fmin(windows_per_operation, (double)one->window_count / (double)one->operations);
+        if (one->window_count == CONTENDER_WINDOWS)
+            windows_per_operation =
+                fmin(windows_per_operation, (double)one->window_count / (double)one->operations);
     for (const struct contender *one = contest->contenders;
          one < contest->contenders + contest->thread_count && bout->windows_ns.count < MOST_WINDOWS;
          one++) {
@@ -73,6 +81,11 @@ static void keep_windows(struct bout *bout, const struct contest *contest, doubl
     }
 }
 
+/* With fewer operations for each thread, chance alone would make their shares unequal. */
+static bool has_enough(const struct bout *bout) {
+    return bout->operations >= 20 * (double)bout->cpus.count;
+}
+
 static bool run_bout(struct contend_study *contend, struct session *session, struct bout *bout,
                      bool cores_are_warm, struct error *error) {
     const struct contend_request *request = &contend->request;
@@ -80,7 +93,7 @@ static bool run_bout(struct contend_study *contend, struct session *session, str
     size_t threads = bout->cpus.count;
     size_t lines = max_size(LEAST_LINES, (size_t)(request->duration_s / LONGEST_BOUT_S));
     AUTO_FREE struct contender *contenders = allocate_apart(threads, sizeof *contenders);
-    AUTO_FREE double *rates = allocate(threads, sizeof *rates);
+
     struct contest contest = {
         .cpus = bout->cpus.ids,
         .thread_count = threads,
@@ -94,40 +107,43 @@ static bool run_bout(struct contend_study *contend, struct session *session, str
         !session->engine.rig->operations->run_contest(session->engine.rig, &contest, error))
         return false;
     contest.duration_ticks = request->duration_s * 1e9 * ticks_per_ns / (double)lines;
-    double fairness = 0;
-    for (contest.line_set = 0; contest.line_set < lines; contest.line_set++) {
+    double done = 0;
+    double elapsed_ticks = 0;
+    for (contest.line_set = 0;
+         contest.line_set < (has_enough(bout) ? lines : MOST_EXTENSION * lines);
+         contest.line_set++) {
         if (!run_contest(contend, session, &contest, error))
             return false;
-        AUTO_FREE double *line_rates = allocate(threads, sizeof *line_rates);
         for (size_t i = 0; i < threads; i++) {
-            line_rates[i] =
-                (double)contenders[i].operations / contenders[i].elapsed_ticks * ticks_per_ns * 1e9;
-            rates[i] += line_rates[i] / (double)lines;
+            done += (double)contenders[i].operations;
+            bout->by_thread[i] += (double)contenders[i].operations;
             bout->operations += (double)contenders[i].operations;
             bout->attempts += (double)contenders[i].attempts;
         }
-        /* Each line may favour other threads, so fairness is judged line by line. */
-        fairness += fairness_of(line_rates, threads) / (double)lines;
+        elapsed_ticks += span_ticks(&contest);
         keep_windows(bout, &contest, ticks_per_ns);
     }
-    for (size_t i = 0; i < threads; i++)
-        bout->by_thread[i] += rates[i];
-    runs_add(&bout->ops_per_s, mean_of(rates, threads) * (double)threads);
-    runs_add(&bout->fairness, fairness);
+    runs_add(&bout->ops_per_s, done / elapsed_ticks * ticks_per_ns * 1e9);
     return true;
 }
 
 static bool run_contend(struct study *study, struct session *session, double deadline_s,
                         struct error *error) {
     struct contend_study *contend = (struct contend_study *)study;
-    for (struct bout *bout = contend->bouts;
-         bout < contend->bouts + contend->bout_count &&
-         session_elapsed_s(session) + contend->request.duration_s < deadline_s;
-         bout++) {
-        bool same_cpus = bout > contend->bouts && bout[-1].cpus.ids == bout->cpus.ids &&
-                         bout[-1].cpus.count == bout->cpus.count;
-        if (!run_bout(contend, session, bout, same_cpus, error))
+    struct cpu_list last = {0};
+    /* In case time runs out, false sharing and the two ends of the sweep go in a first round. */
+    for (size_t i = 0; i < 2 * contend->bout_count &&
+                       session_elapsed_s(session) + contend->request.duration_s < deadline_s;
+         i++) {
+        struct bout *bout = &contend->bouts[i % contend->bout_count];
+        bool goes_first =
+            bout->spacing_bytes || bout->cpus.count == 1 || bout->cpus.count == contend->cpus.count;
+        if (goes_first != (i < contend->bout_count))
+            continue;
+        if (!run_bout(contend, session, bout,
+                      last.ids == bout->cpus.ids && last.count == bout->cpus.count, error))
             return false;
+        last = bout->cpus;
         session_advance(session, "contend", study->expected_s / (double)contend->bout_count);
     }
     return true;
@@ -141,7 +157,8 @@ static void record_point(const struct bout *bout, json_t *record) {
     put_text(record, "operation", operations[bout->operation].name);
     put_count(record, "threads", bout->cpus.count);
     record_runs(record, "ops", "per_s", &bout->ops_per_s);
-    put_number(record, "fairness", runs_figure(&bout->fairness));
+    put_number(record, "fairness",
+               has_enough(bout) ? fairness_of(bout->by_thread, bout->cpus.count) : NAN);
     put_number(record, "success_rate",
                bout->operation == OP_CAS || bout->operation == OP_TAS
                    ? bout->operations / bout->attempts
@@ -182,6 +199,8 @@ static void record_contend(const struct study *study, struct session *session) {
     for (const struct bout *bout = contend->bouts; bout < contend->bouts + contend->bout_count;
          bout++) {
         json_t *record = append_object(bout->spacing_bytes ? sweep : points);
+        if (!bout->ops_per_s.count && !is_dry_run(session))
+            record_unmeasured(result, record);
         if (!bout->spacing_bytes) {
             record_point(bout, record);
             continue;
@@ -197,7 +216,7 @@ static void free_contend(struct study *study) {
     struct contend_study *contend = (struct contend_study *)study;
     for (struct bout *bout = contend->bouts; bout < contend->bouts + contend->bout_count; bout++) {
         runs_free(&bout->ops_per_s);
-        runs_free(&bout->fairness);
+
         runs_free(&bout->windows_ns);
         free(bout->by_thread);
     }

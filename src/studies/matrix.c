@@ -14,15 +14,17 @@ struct by_distance {
     double sum_ns; /* in this run */
     size_t count;
     struct runs runs_ns;
+    struct observation observation; /* of its first cell */
 };
 
 struct matrix_study {
     struct study study;
     struct matrix_request request;
     struct cpu_list cpus; /* in topology order */
+    enum line_state state;
     struct square *passes;
     uint32_t *order; /* of this pass's unordered pairs, each as row * size + column */
-    size_t pair_count, pairs_done, runs_done, cells_measured;
+    size_t pair_count, pairs_done, runs_done, cells_measured, batch;
     struct distance_classes classes;
     struct by_distance *by_distance;
     double core_ghz_sum;
@@ -90,6 +92,11 @@ static bool measure_cell(struct matrix_study *matrix, struct session *session, s
     *square_at(pass, row, column) = (float)measurement.latency_ns;
     struct by_distance *tally =
         &matrix->by_distance[class_at(matrix, session->topology, row, column)];
+    if (!tally->count && !tally->runs_ns.count &&
+        !observe_state(&session->engine, &trial, &tally->observation, error))
+        return false;
+    matrix->study.doubts |= tally->observation.doubts;
+    matrix->batch = measurement.steps[measurement.headline].batch;
     tally->sum_ns += measurement.latency_ns;
     tally->count++;
     matrix->core_ghz_sum += measurement.core_ghz;
@@ -140,7 +147,7 @@ static bool run_matrix(struct study *study, struct session *session, double dead
          tally < matrix->by_distance + matrix->classes.count; tally++) {
         if (tally->count)
             runs_add(&tally->runs_ns, tally->sum_ns / (double)tally->count);
-        *tally = (struct by_distance){.runs_ns = tally->runs_ns};
+        *tally = (struct by_distance){.runs_ns = tally->runs_ns, .observation = tally->observation};
     }
     return done;
 }
@@ -175,6 +182,9 @@ static void record_matrix(const struct study *study, struct session *session) {
     json_t *result = study_add_result(study, session, "matrix");
     record_event(result, session, matrix->request.event, &matrix->request.settings);
     put_text(result, "homed", "holder");
+    warn_of_other_homes(result, session->topology);
+    put_text(result, "state", state_names[matrix->state]);
+    put_known_count(result, "batch", matrix->batch);
     put_count(result, "passes",
               is_dry_run(session) ? matrix->request.passes
                                   : divide_up(matrix->pairs_done, matrix->pair_count));
@@ -196,6 +206,7 @@ static void record_matrix(const struct study *study, struct session *session) {
         record_distance(record, session->topology, &matrix->classes.items[i].distance);
         put_count(record, "pair_count", matrix->classes.items[i].population);
         record_runs(record, "latency", "ns", &matrix->by_distance[i].runs_ns);
+        record_observation(record, &matrix->by_distance[i].observation);
     }
     /* The median over passes outvotes a rare disturbance, but nothing outvotes a shared core. */
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
@@ -211,8 +222,10 @@ static void free_matrix(struct study *study) {
     struct matrix_study *matrix = (struct matrix_study *)study;
     for (size_t i = 0; i < matrix->request.passes; i++)
         square_free(&matrix->passes[i]);
-    for (size_t i = 0; matrix->by_distance && i < matrix->classes.count; i++)
+    for (size_t i = 0; matrix->by_distance && i < matrix->classes.count; i++) {
         runs_free(&matrix->by_distance[i].runs_ns);
+        observation_free(&matrix->by_distance[i].observation);
+    }
     cpu_list_free(&matrix->cpus);
     distance_classes_free(&matrix->classes);
     free(matrix->passes);
@@ -221,7 +234,7 @@ static void free_matrix(struct study *study) {
     free(matrix);
 }
 
-static bool check_request(const struct matrix_study *matrix, const struct session *session,
+static bool check_request(struct matrix_study *matrix, const struct session *session,
                           struct error *error) {
     const struct event *event = matrix->request.event;
     size_t size = matrix->cpus.count;
@@ -236,6 +249,7 @@ static bool check_request(const struct matrix_study *matrix, const struct sessio
     AUTO(trial_free) struct trial trial = {0};
     if (!plan_cell(matrix, session, 0, size - 1, &trial, error))
         return FAIL(error, error->status, "%s: %s", event->name, error->message);
+    matrix->state = trial.state;
     return is_dry_run(session) ||
            check_memory_fits(session->topology, ABSENT,
                              size * size * (64 + matrix->request.passes * sizeof(float)), error);

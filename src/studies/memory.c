@@ -24,7 +24,7 @@ struct memory_study {
 };
 
 static double point_expected_s(size_t bytes) {
-    return 1.5e-3 + (double)bytes / 2.5e9;
+    return 1.5e-3 + (double)bytes / 1.5e9;
 }
 
 static bool run_memory(struct study *study, struct session *session, double deadline_s,
@@ -32,7 +32,12 @@ static bool run_memory(struct study *study, struct session *session, double dead
     struct memory_study *memory = (struct memory_study *)study;
     size_t line_bytes = session->port.line_bytes;
     size_t ways = 0;
-    if (!chaser_find_ways(&memory->chaser, session, &ways, error))
+    /* Each node's own memory comes before the curve, but may take only half of the time. */
+    double halfway_s = (session_elapsed_s(session) + deadline_s) / 2;
+    memory->nodes.run_count++;
+    if (!routes_measure_nodes(&memory->nodes, ROUTE_NEAREST, session, halfway_s, &study->doubts,
+                              error) ||
+        !chaser_find_ways(&memory->chaser, session, &ways, error))
         return false;
     if (ways)
         runs_add(&memory->ways, (double)ways);
@@ -53,7 +58,9 @@ static bool run_memory(struct study *study, struct session *session, double dead
         doubt_if(!memory->chaser.small_pages && memory->chaser.page_bytes == base_page_bytes(),
                  DOUBT_SMALL_PAGES);
     return routes_measure_loaded(&memory->loaded, session, &memory->chaser, error) &&
-           routes_measure_nodes(&memory->nodes, session, deadline_s, &study->doubts, error);
+
+           routes_measure_nodes(&memory->nodes, ROUTE_OTHER, session, deadline_s, &study->doubts,
+                                error);
 }
 
 static void record_level(const struct memory_study *memory, const struct plateau *plateau,
@@ -71,7 +78,7 @@ static void record_level(const struct memory_study *memory, const struct plateau
 
 static void record_levels(const struct memory_study *memory, const struct cpu *cpu,
                           json_t *levels) {
-    enum { MOST_LEVELS = 6, FASTEST_MEMORY_NS = 45 };
+    enum { MOST_LEVELS = 6, FASTEST_MEMORY_NS = 45, SLOWEST_CACHE_NS = 85 };
     AUTO(runs_free) struct runs curve = {0};
     for (size_t i = 0; i < memory->point_count && memory->points[i].latency_ns.count; i++)
         runs_add(&curve, runs_figure(&memory->points[i].latency_ns));
@@ -82,14 +89,19 @@ static void record_levels(const struct memory_study *memory, const struct cpu *c
     for (size_t i = 0; i < count; i++) {
         const struct plateau *plateau = &plateaus[i];
         bool is_open = plateau->edge + 1 == curve.count;
-        bool is_memory = i + 1 == count && curve.values[plateau->last] > FASTEST_MEMORY_NS &&
-                         memory->points[plateau->last].bytes > cpu_last_cache_bytes(cpu);
+        /* A guest may have far less of the last cache than the OS reports. */
+        bool is_past_caches = memory->points[plateau->last].bytes > cpu_last_cache_bytes(cpu);
+        bool is_memory =
+            i + 1 == count &&
+            curve.values[plateau->last] > (is_past_caches ? FASTEST_MEMORY_NS : SLOWEST_CACHE_NS);
+        /* Further steps come from the TLB, or from others who share the cache. */
+        if (!is_memory && i >= LEVEL_COUNT)
+            continue;
         json_t *record = append_object(levels);
         put_text(record, "name", is_memory ? "memory" : label_of("L%zu", i + 1).text);
         put_known_count(record, "bytes",
                         is_open || is_memory ? 0 : memory->points[plateau->edge].bytes);
-        put_known_count(record, "reported_bytes",
-                        !is_memory && i < LEVEL_COUNT ? cpu->cache_bytes[i] : 0);
+        put_known_count(record, "reported_bytes", is_memory ? 0 : cpu->cache_bytes[i]);
         record_level(memory, plateau, record);
     }
 }
@@ -110,13 +122,15 @@ static void record_memory(const struct study *study, struct session *session) {
         put_count(record, "bytes", point->bytes);
         record_runs(record, "latency", "ns", &point->latency_ns);
         put_number(record, "latency_cycles", runs_figure(&point->latency_ns) * core_ghz);
+        if (!point->latency_ns.count && !is_dry_run(session))
+            record_unmeasured(result, record);
     }
     record_levels(memory, cpu, put_array(result, "levels"));
     put_known_count(result, "l1_ways",
                     memory->ways.count ? (size_t)ceil(runs_figure(&memory->ways)) : 0);
     put_known_count(result, "reported_l1_ways", (size_t)cpu->l1_ways);
-    routes_record(&memory->nodes, session, false, put_array(result, "nodes"));
-    routes_record(&memory->loaded, session, true, put_array(result, "loaded"));
+    routes_record(&memory->nodes, session, false, result);
+    routes_record(&memory->loaded, session, true, result);
 }
 
 static void free_memory(struct study *study) {
@@ -149,8 +163,7 @@ static bool plan_chaser(const struct topology *topology, const struct memory_req
                     "--loaded needs another usable core in CPU %d's node, to make the traffic",
                     cpu->id);
     if (request->max_bytes)
-        return check_memory_fits(topology, chaser->home,
-                                 request->max_bytes + request->max_bytes / 16, error);
+        return check_memory_fits(topology, chaser->home, request->max_bytes, error);
     chaser->max_bytes = max_size(256 * MIB, 8 * cpu_last_cache_bytes(cpu));
     while (chaser->max_bytes > MIB &&
            !check_memory_fits(topology, chaser->home, 2 * chaser->max_bytes, error))

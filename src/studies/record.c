@@ -1,6 +1,7 @@
 #include "studies/record.h"
 
 #include "base/memory.h"
+#include "machine/placement.h"
 #include "stats/summary.h"
 
 #include <math.h>
@@ -21,9 +22,19 @@ double runs_figure(const struct runs *runs) {
 
 void record_runs(json_t *record, const char *name, const char *unit, const struct runs *runs) {
     put_number(record, label_of("%s_%s", name, unit).text, runs_figure(runs));
+    /* The median outvotes a run on a machine that had changed. Left in the spread, that run would
+     * hide every real difference from a comparison. */
+    double figure = runs_figure(runs);
+    AUTO(runs_free) struct runs near = {0};
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->values[i] < 1.5 * figure && 1.5 * runs->values[i] > figure)
+            runs_add(&near, runs->values[i]);
+    const struct runs *usual = near.count >= 2 && 2 * near.count > runs->count ? &near : runs;
     put_number(record, label_of("%s_spread_%s", name, unit).text,
-               deviation_of(runs->values, runs->count));
+               deviation_of(usual->values, usual->count));
     put_count(record, "runs", runs->count);
+    if (usual->count < runs->count)
+        put_count(record, "outlying_runs", runs->count - usual->count);
 }
 
 void latency_add(struct latency *latency, const struct trial *trial,
@@ -59,7 +70,8 @@ void record_event(json_t *record, const struct session *session, const struct ev
     static const char *const outcome_names[] = {[OUTCOME_SUCCEEDS] = "succeeds",
                                                 [OUTCOME_FAILS] = "fails",
                                                 [OUTCOME_HALF] = "half",
-                                                [OUTCOME_LOSES] = "fails"};
+                                                [OUTCOME_LOSES] = "fails",
+                                                [OUTCOME_UNKNOWN] = NULL};
     struct scenario scenario = scenario_of_event(event);
     enum operation operation = scenario.steps[scenario.headline].operation;
     put_text(record, "event", event->name);
@@ -103,11 +115,7 @@ void record_trial(json_t *record, const struct session *session, const struct tr
             continue;
         json_t *holder = append_object(holders);
         put_id(holder, "cpu", trial->cpus.ids[role]);
-        put_text(
-            holder, "distance",
-            reach_key(distance_between(topology, topology_cpu(topology, trial->cpus.ids[requester]),
-                                       topology_cpu(topology, trial->cpus.ids[role]))
-                          .reach));
+        put_text(holder, "distance", reach_key(trial_distance_to(topology, trial, role).reach));
     }
     put_id(record, "home", trial->settings.home);
     put_text(
@@ -151,6 +159,20 @@ void warn_of_doubts(json_t *result, doubt_set doubts) {
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
         if (has_doubt(doubts, doubt))
             result_warn(result, doubt_infos[doubt].code, doubt_infos[doubt].message);
+}
+
+void record_unmeasured(json_t *result, json_t *record) {
+    put_text(record, "skipped", "the run ended before its turn");
+    result_warn(result, "unfinished",
+                "Time ran out before all of this was measured. A survey needs a larger --budget.");
+}
+
+void warn_of_other_homes(json_t *result, const struct topology *topology) {
+    for (const struct cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++)
+        if (cpu->in_affinity && default_home(topology, cpu) != cpu->node)
+            result_warn(result, "homed_elsewhere",
+                        "Some CPUs' own nodes have no memory that this process may use, so their "
+                        "lines are homed on the nearest node that has.");
 }
 
 bool verify_placement(struct session *session, doubt_set *doubts, struct error *error) {

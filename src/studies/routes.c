@@ -1,6 +1,7 @@
 /* Latency and bandwidth from a node's cores to a node's memory. */
 
 #include "base/memory.h"
+#include "machine/pairs.h"
 #include "machine/placement.h"
 #include "machine/region.h"
 #include "studies/memory.h"
@@ -36,7 +37,30 @@ static struct route *add_route(struct routes *routes, const struct topology *top
     return route;
 }
 
-/* Memory nodes are the outer loop, so that each one's buffer is made once. */
+static struct distance distance_of(const struct topology *topology, const struct route *route) {
+    return distance_to_node(topology, topology_cpu(topology, route->cpus.ids[0]),
+                            route->memory_node);
+}
+
+static void rank_routes(const struct topology *topology, const struct routes *routes) {
+    AUTO(distance_classes_free) struct distance_classes seen = {0};
+    struct route *nearest = NULL;
+    for (struct route *route = routes->items; route < routes->items + routes->count; route++) {
+        struct distance distance = distance_of(topology, route);
+        route->rank =
+            distance_class_of(&seen, &distance)->population++ ? ROUTE_OTHER : ROUTE_NEW_DISTANCE;
+        struct distance least = distance_of(topology, nearest ? nearest : route);
+        if (!nearest || distance_compare(&distance, &least) < 0)
+            nearest = route;
+        if (route + 1 == routes->items + routes->count ||
+            route[1].memory_node != route->memory_node) {
+            nearest->rank = ROUTE_NEAREST;
+            nearest = NULL;
+        }
+    }
+}
+
+/* Memory nodes are the outer loop, so that a node's buffer serves many routes in a row. */
 struct routes routes_between_nodes(const struct session *session) {
     const struct topology *topology = session->topology;
     struct routes routes = {0};
@@ -48,6 +72,7 @@ struct routes routes_between_nodes(const struct session *session) {
             if (cores.count)
                 add_route(&routes, topology, from->id, memory->id, cores);
         }
+    rank_routes(topology, &routes);
     return routes;
 }
 
@@ -60,6 +85,7 @@ struct routes routes_under_load(const struct session *session, const struct chas
         struct route *route = add_route(&routes, session->topology, cpu->node, chaser->home,
                                         cores_of_node(session->topology, cpu->node, cpu));
         /* The first point is the idle one. */
+        route->rank = ROUTE_OTHER;
         if (i)
             route->pause_cycles = pauses_cycles[i];
         else
@@ -77,7 +103,9 @@ double routes_expected_s(const struct session *session, const struct routes *rou
     for (size_t i = 0; i < routes->count; i++) {
         bool new_buffer = !i || routes->items[i].memory_node != routes->items[i - 1].memory_node;
         expected_s +=
-            route_expected_s(session) + (new_buffer ? (double)routes->items[i].bytes / 4e9 : 0);
+            route_expected_s(session) + (new_buffer || routes->items[i].rank != ROUTE_OTHER
+                                             ? (double)routes->items[i].bytes / 4e9
+                                             : 0);
     }
     return expected_s;
 }
@@ -139,13 +167,17 @@ static bool measure_idle_latency(struct route *route, struct session *session, d
     return true;
 }
 
-bool routes_measure_nodes(struct routes *routes, struct session *session, double deadline_s,
-                          doubt_set *doubts, struct error *error) {
-    for (struct route *route = routes->items;
-         route < routes->items + routes->count && session_elapsed_s(session) < deadline_s; route++)
-        if (!route->skipped.text[0] && !(measure_idle_latency(route, session, doubts, error) &&
-                                         flow(route, session, false, error)))
-            return false;
+bool routes_measure_nodes(struct routes *routes, enum route_rank last_rank, struct session *session,
+                          double deadline_s, doubt_set *doubts, struct error *error) {
+    for (enum route_rank rank = 0; rank <= last_rank; rank++)
+        for (struct route *route = routes->items;
+             route < routes->items + routes->count && session_elapsed_s(session) < deadline_s;
+             route++)
+            if (route->rank == rank && route->gb_per_s.count < routes->run_count &&
+                !route->skipped.text[0] &&
+                !(measure_idle_latency(route, session, doubts, error) &&
+                  flow(route, session, false, error)))
+                return false;
     return true;
 }
 
@@ -165,15 +197,14 @@ bool routes_measure_loaded(struct routes *routes, struct session *session, struc
 }
 
 void routes_record(const struct routes *routes, const struct session *session, bool loaded,
-                   json_t *array) {
+                   json_t *result) {
+    json_t *array = put_array(result, loaded ? "loaded" : "nodes");
     for (const struct route *route = routes->items; route < routes->items + routes->count;
          route++) {
         json_t *record = append_object(array);
         put_id(record, "cpu_node", route->cpu_node);
         put_id(record, "memory_node", route->memory_node);
-        struct distance distance =
-            distance_to_node(session->topology, topology_cpu(session->topology, route->cpus.ids[0]),
-                             route->memory_node);
+        struct distance distance = distance_of(session->topology, route);
         record_distance(record, session->topology, &distance);
         put_ids(record, "cpus", &route->cpus);
         put_count(record, "threads", route->cpus.count - loaded);
@@ -184,6 +215,8 @@ void routes_record(const struct routes *routes, const struct session *session, b
         record_runs(record, "read", "gb_per_s", &route->gb_per_s);
         if (route->skipped.text[0])
             put_text(record, "skipped", route->skipped.text);
+        else if (!route->gb_per_s.count && !is_dry_run(session))
+            record_unmeasured(result, record);
     }
 }
 

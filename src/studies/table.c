@@ -84,9 +84,11 @@ static void plan_sharers(struct table_study *table, const struct session *sessio
     cores.ids[0] = cores.ids[1];
     cores.ids[1] = writer;
     enum line_state state = session->port.no_flush_reason ? STATE_OWNED : STATE_SHARED;
-    struct trial_settings settings = settings_of(table, state, ABSENT);
+    int home = home_of(session->topology,
+                       (struct pair){.holder = cores.ids[0], .requester = writer}, homing);
+    struct trial_settings settings = settings_of(table, state, home);
     settings.level = LEVEL_L1;
-    for (size_t sharers = 1; sharers < cores.count;
+    for (size_t sharers = 1; home != ABSENT && sharers < cores.count;
          sharers = next_count(sharers, cores.count - 1)) {
         struct table_cell *slot = APPEND(table->cells, table->cell_count);
         *slot = (struct table_cell){.cell = {.event = event_in_grid(OP_STORE, state)},
@@ -113,9 +115,10 @@ static bool run_table(struct study *study, struct session *session, double deadl
 }
 
 static doubt_set record_cell(const struct table_study *table, const struct session *session,
-                             const struct table_cell *slot, json_t *record) {
+                             const struct table_cell *slot, json_t *result, json_t *record) {
     if (slot->cell.trial_count) {
-        doubt_set doubts = cell_record(&slot->cell, session, table->request.precision, record);
+        doubt_set doubts =
+            cell_record(&slot->cell, session, table->request.precision, result, record);
         if (slot->sharer_count)
             put_count(record, "sharer_count", slot->sharer_count);
         /* The list of CPUs has them all, and a sweep may have hundreds. */
@@ -144,6 +147,7 @@ static void record_table(const struct study *study, struct session *session) {
             json_object_del(result, "expected_s");
         is_first = false;
         put_text(result, "homed", homing_names[homing]);
+        warn_of_other_homes(result, session->topology);
         put_number(result, "precision", table->request.precision);
         json_t *cells = put_array(result, "cells");
         json_t *sharers = put_array(result, "sharers");
@@ -153,7 +157,7 @@ static void record_table(const struct study *study, struct session *session) {
             if (slot->homing != homing)
                 continue;
             json_t *record = append_object(slot->sharer_count ? sharers : cells);
-            warn_of_doubts(result, record_cell(table, session, slot, record));
+            warn_of_doubts(result, record_cell(table, session, slot, result, record));
             if (get_number(record, "core_ghz") > 0)
                 runs_add(&core_ghz, get_number(record, "core_ghz"));
         }

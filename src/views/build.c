@@ -44,8 +44,9 @@ static bool add_source(struct view view, struct error *error) {
     const json_t *document = view.source->document;
     page_begin_section(view.page, "machine");
     if (json_is_false(json_object_get(document, "complete")))
-        page_say(view.page, TEXT_WARNING,
-                 "incomplete: The run was cut short. Only what had finished is here.");
+        page_say(
+            view.page, TEXT_WARNING,
+            "incomplete: The run was cut short, or met an error. Only what had finished is here.");
     size_t shown = 0;
     for (size_t kind = 0; kind < COUNT_OF(views); kind++) {
         size_t count = 0;
@@ -158,7 +159,8 @@ bool page_build(const struct sources *sources, enum unit unit, const char *selec
     *page = (struct page){
         .title = make_printable(several ? text_of("ccbench: %zu results", sources->count)
                                         : text_of("ccbench: %s", first->name.text)),
-        .is_summary = !several && document_find(first->document, "survey")};
+        .is_summary = !several && document_find(first->document, "survey") &&
+                      !get_flag(first->document, "dry_run")};
     AUTO_FREE struct view *all = allocate(sources->count, sizeof *all);
     for (size_t i = 0; i < sources->count; i++)
         all[i] = (struct view){page, &sources->items[i],

@@ -19,6 +19,13 @@ static void add_figure_row(struct table *table, const json_t *record, const char
     table_add_cell(table, "%s", get_text(record, "verdict"));
 }
 
+static bool any_is_imported(const struct view *view) {
+    FOR_EACH_ITEM (machine, json_object_get(view->result, "machines"))
+        if (get_flag(machine, "imported"))
+            return true;
+    return false;
+}
+
 static void add_pair(const struct view *view, const char *a, const char *b) {
     static const char *const verdicts[] = {"slower", "faster", "noise unknown", "within noise",
                                            "same"};
@@ -42,7 +49,7 @@ static void add_pair(const struct view *view, const char *a, const char *b) {
              "A figure is slower or faster if it changed by over %g%%, and by more than the spread "
              "between runs explains.%s",
              100 * get_number(view->result, "least_effect"),
-             noise_is_unknown
+             noise_is_unknown && !any_is_imported(view)
                  ? " Where the noise is unknown, a file has only one run: use survey, or --runs 5."
                  : "");
 }
@@ -68,17 +75,16 @@ static void add_fleet(const struct view *view, size_t machine_count) {
     size_t listed = 0;
     json_object_foreach (by_machine, machine, records) {
         if (listed++ < MOST_NAMED)
-            label_add(&named, ", ", "%s (%zu)", machine, json_array_size(records));
+            label_add(&named, ", ", "%s in %zu", machine, json_array_size(records));
         FOR_EACH_ITEM (record, records) {
             table_add_cell(table, "%s", record_index ? "" : machine);
             add_figure_row(table, record, "median", "value");
         }
     }
     if (odd)
-        page_say(view->page, TEXT_FINDING,
-                 "%zu of %zu machines stand%s out, in so many of %.0f figures: %s%s.", odd,
-                 machine_count, odd == 1 ? "s" : "", get_number(view->result, "compared"),
-                 named.text, odd > MOST_NAMED ? ", and more" : "");
+        page_say(view->page, TEXT_FINDING, "%zu of %zu machines stand%s out: %s of %.0f figures%s.",
+                 odd, machine_count, odd == 1 ? "s" : "", named.text,
+                 get_number(view->result, "compared"), odd > MOST_NAMED ? ", and more" : "");
     else
         page_say(view->page, TEXT_FINDING,
                  "None of %zu machines stands out in any of %.0f figures.", machine_count,
@@ -89,9 +95,10 @@ static void add_differences(const struct view *view) {
     enum { MOST_NAMED = 5 };
     const json_t *differences = json_object_get(view->result, "differences");
     if (!json_array_size(differences)) {
-        page_say(view->page, TEXT_NOTE,
-                 "The files record no difference in processor, microcode, firmware, kernel or "
-                 "governor.");
+        if (!any_is_imported(view))
+            page_say(view->page, TEXT_NOTE,
+                     "The files record no difference in processor, microcode, firmware, kernel or "
+                     "governor.");
         return;
     }
     struct table *table = table_with_columns(
@@ -160,6 +167,12 @@ void view_comparison(const struct view *view) {
             page_say(view->page, TEXT_NOTE,
                      "%s holds imported ping-pong figures, which another tool measured.",
                      get_text(machine, "name"));
+        struct label codes = {""};
+        FOR_EACH_ITEM (code, json_object_get(machine, "warning_codes"))
+            label_add(&codes, ", ", "%s", json_is_string(code) ? json_string_value(code) : "");
+        if (is_pair && codes.text[0])
+            page_say(view->page, TEXT_NOTE, "%s was measured with warnings: %s.",
+                     get_text(machine, "name"), codes.text);
         if (!get_flag(machine, "complete"))
             page_say(view->page, TEXT_NOTE, "%s is from a run that was cut short.",
                      get_text(machine, "name"));

@@ -16,12 +16,12 @@ static void add_points(const struct view *view) {
         .x = {.title = label_of("threads"), .scale = AXIS_COUNT},
         .y = {.title = label_of("million operations per second"), .scale = AXIS_LOG}};
     shape->has_table = true;
-    struct table *table = table_with_columns(
-        page_add(view->page, SHAPE_TABLE, "points",
-                 "Threads on one line. Latencies are of single operations, in %s, each rounded to "
-                 "the timer's step",
-                 unit_names[view->unit]),
-        "operation|>threads|>Mops/s|>median|>90%|>99%|>success|>least share|>most share|>fairness");
+    struct table *table =
+        table_with_columns(page_add(view->page, SHAPE_TABLE, "points",
+                                    "Threads on one line: throughput, percentiles of latency in "
+                                    "%s, and the least and most shares",
+                                    unit_names[view->unit]),
+                           "op|>threads|>Mops/s|>50%|>90%|>99%|>success|>shares, %|>fairness");
     table->first_column_groups = true;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         bool named = false;
@@ -44,8 +44,8 @@ static void add_points(const struct view *view) {
             for (size_t q = 0; q < COUNT_OF(quantiles); q++)
                 table_add_cell(table, "%s", time_label(view, get_number(point, quantiles[q])).text);
             table_add_cell(table, "%s", percent_label(get_number(point, "success_rate")).text);
-            table_add_cell(table, "%s", percent_label(least).text);
-            table_add_cell(table, "%s", percent_label(most).text);
+            table_add_cell(table, isnan(least) ? "-" : "%s-%s", label_of_number(100 * least).text,
+                           label_of_number(100 * most).text);
             table_add_number(table, get_number(point, "fairness"));
             view_fact(view, label_of_number(millions(point)).text, "contend %s %.0f", order[i],
                       get_number(point, "threads"));
@@ -117,8 +117,12 @@ void view_contend(const struct view *view) {
     add_points(&timed);
     page_say(view->page, TEXT_NOTE,
              "A CAS operation retries until it has added 1. A TAS operation takes a spin lock, "
-             "adds 1 and releases it. Fairness is Jain's index. Each count was checked against the "
-             "line's final value.");
+             "adds 1 and releases it. Fairness is Jain's index of the shares. Each count was "
+             "checked against the "
+             "line's final value. The percentiles are of operations timed one by one, rounded to "
+             "the timer's step. "
+             "Each of those must win the line anew, where untimed ones may keep it for a burst, so "
+             "they can be far slower than the throughput implies.");
     say_throughput(view);
     add_false_sharing(view);
 }

@@ -20,10 +20,14 @@ static void say_where(const struct view *view) {
     bool to_memory = has_text(result, "state", "invalid") || has_text(result, "operation", "chase");
     bool is_claim =
         get_text(view->machine, "hypervisor")[0] && !has_text(result, "distance", "same_cpu");
+    const char *to_what = to_memory ? " to the home" : "";
+    FOR_EACH_ITEM (holder, json_object_get(result, "holders"))
+        if (!has_text(holder, "distance", get_text(result, "distance")))
+            to_what = has_text(result, "operation", "load") ? " to the nearest holder"
+                                                            : " to the farthest holder";
     page_say(view->page, TEXT_NOTE, "%s. Distance%s: %s%s. Home: node %.0f.",
-             cpus_in_words(result).text, to_memory ? " to the home" : "",
-             get_text(result, "distance_label"), is_claim ? ", as this guest's OS claims" : "",
-             get_number(result, "home"));
+             cpus_in_words(result).text, to_what, get_text(result, "distance_label"),
+             is_claim ? ", as this guest's OS claims" : "", get_number(result, "home"));
 }
 
 static void say_state(const struct view *view) {
@@ -129,9 +133,14 @@ static void say_answer(const struct view *view) {
     if (get_number(result, "runs") > 1)
         page_say(view->page, TEXT_NOTE,
                  "The answer is the median of %.0f runs on fresh memory; their standard deviation "
-                 "is %s %s.",
+                 "is %s %s%s.",
                  get_number(result, "runs"),
-                 time_label(view, get_number(result, "latency_spread_ns")).text, unit);
+                 time_label(view, get_number(result, "latency_spread_ns")).text, unit,
+                 get_number(result, "outlying_runs") > 0
+                     ? label_of(", without %.0f that lay far from the rest",
+                                get_number(result, "outlying_runs"))
+                           .text
+                     : "");
     add_histogram(view);
     page_say(view->page, TEXT_FINDING, "%s.", answer.text);
     view_fact(view, latency_label(view, result).text, "event %s", get_text(result, "event"));

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* "16 x 2", or "8 x 2 beside 8 x 1": so many groups of so many CPUs. */
+/* "16 groups of 2", or "8 groups of 2 and 8 lone CPUs". */
 static struct label sizes_in_words(const json_t *members) {
     AUTO(cpu_list_free) struct cpu_list sizes = {0};
     FOR_EACH_ITEM (group, members)
@@ -16,7 +16,9 @@ static struct label sizes_in_words(const json_t *members) {
     for (size_t end = sizes.count, start = end; end; end = start) {
         while (start && sizes.ids[start - 1] == sizes.ids[end - 1])
             start--;
-        label_add(&words, " beside ", "%zu x %d", end - start, sizes.ids[end - 1]);
+        label_add(&words, start ? ", " : " and ",
+                  sizes.ids[start] > 1 ? "%zu group%s of %d" : "%zu lone CPU%s", end - start,
+                  plural(end - start), sizes.ids[start]);
     }
     return words;
 }
@@ -126,11 +128,10 @@ static void say_groups(const struct view *view) {
         view_fact(view, latency.text, "matrix level %zu", level_index + 1);
         if (!names.text[0] && json_object_get(level, "os_calls_them"))
             page_say(view->page, TEXT_FINDING,
-                     "The OS reports nothing like the %s groups that latency shows.", sizes.text);
+                     "The OS reports nothing like the %s that latency shows.", sizes.text);
     }
     if (found.text[0])
-        page_say(view->page, TEXT_FINDING,
-                 "Groups by latency (groups x CPUs): %s; %s %s beyond them.", found.text,
+        page_say(view->page, TEXT_FINDING, "Latency shows %s; beyond them it is %s %s.", found.text,
                  farthest.text, unit);
     else
         page_say(view->page, TEXT_FINDING, "Latency shows no groups: a typical pair takes %s %s.",
@@ -216,6 +217,12 @@ void view_matrix(const struct view *view) {
         return;
     }
     add_heat_map(view, quantity);
+    FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
+        if (get_text(distance, "observed_state")[0] &&
+            !has_text(distance, "observed_state", get_text(result, "state")))
+            page_say(view->page, TEXT_FINDING, "The line was %s, not %s (%s).",
+                     get_text(distance, "observed_state"), get_text(result, "state"),
+                     get_text(distance, "distance_label"));
     if (get_number(result, "empty_cells") > 0)
         page_say(view->page, TEXT_NOTE, "%.0f cells have no figure.",
                  get_number(result, "empty_cells"));

@@ -103,6 +103,11 @@ static void add_places(const struct view *view) {
         table_add_cell(table, "%s", get_text(line, "function"));
         table_add_cell(table, "%s", get_text(line, "source"));
     }
+    if (get_number(view->result, "share_without_line") >= 0.05)
+        page_say(view->page, TEXT_NOTE,
+                 "%s of the events are in code with no source lines. Compile it with -g, and do "
+                 "not strip.",
+                 percent_label(get_number(view->result, "share_without_line")).text);
 }
 
 static void say_how(const struct view *view) {
@@ -147,7 +152,7 @@ void view_profile(const struct view *view) {
     add_places(view);
     add_tree(view);
     struct label hottest =
-        get_number(line, "share") >= 0.01
+        get_number(line, "share") >= fmax(0.01, get_number(result, "share_without_line"))
             ? label_of(" The hottest line is %.100s, with %s.", place_label(line).text,
                        percent_label(get_number(line, "share")).text)
             : label_of("%s", "");

@@ -32,10 +32,12 @@ static void add_count_cells(struct table *table, const json_t *count) {
     table_add_cell(table, "%s", event_label(count).text);
     if (isnan(value))
         table_add_cell(table, get_text(count, "unavailable")[0] ? "unavailable" : "not counted");
+    else if (has_text(count, "unit", "ns"))
+        table_add_cell(table, "%.2f ms", value / 1e6);
+    else if (get_text(count, "unit")[0])
+        table_add_cell(table, "%s %s", label_of_number(value).text, get_text(count, "unit"));
     else
-        table_add_cell(table, "%s",
-                       has_text(count, "unit", "ns") ? label_of("%.2f ms", value / 1e6).text
-                                                     : count_label(value).text);
+        table_add_cell(table, "%s", count_label(value).text);
     table_add_cell(table, "%s",
                    isnan(value) ? "" : percent_label(get_number(count, "running")).text);
 }

@@ -10,7 +10,7 @@ void view_survey(const struct view *view) {
     struct label runs = {""};
     FOR_EACH_ITEM (part, json_object_get(view->result, "parts")) {
         if (get_text(part, "skipped")[0])
-            page_say(view->page, TEXT_FINDING, "The %s was skipped: %s", get_text(part, "kind"),
+            page_say(view->page, TEXT_FINDING, "The survey left out %s: %s", get_text(part, "kind"),
                      get_text(part, "skipped"));
         else
             label_add(&runs, ", ", "%s %.0f", get_text(part, "kind"), get_number(part, "runs"));

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define DAGGER "\xE2\x80\xA0"
+
 static const char *const operation_order[] = {"load", "store", "cas", "fai", "tas", "swap"};
 static const char *const state_order[] = {"modified", "owned", "exclusive", "shared", "invalid"};
 static const char *const reach_order[] = {"same_cpu", "same_core", "shared_l2",  "same_l3",
@@ -62,7 +64,7 @@ static struct label cell_label(const struct view *view, const json_t *cell) {
         return label_of("-");
     if (get_flag(view->source->document, "dry_run"))
         return label_of("yes");
-    return label_of("%s%s%s", was_in_another_state(cell) ? "*" : "", is_doubted(cell) ? "?" : "",
+    return label_of("%s%s%s", was_in_another_state(cell) ? "*" : "", is_doubted(cell) ? DAGGER : "",
                     latency_label(view, cell).text);
 }
 
@@ -130,16 +132,24 @@ static void say_legend(const struct view *views, size_t count) {
                              .text,
                          true);
             if (is_doubted(cell))
-                put_flag(notes, "A question mark: a warning applies.", true);
+                put_flag(notes, "A dagger: a warning applies.", true);
+            if (get_number(cell, "outlying_runs") > 0)
+                put_flag(notes, "Some runs lay far from the rest, and the median outvotes them.",
+                         true);
         }
     page_say(views->page, TEXT_NOTE,
              "For Invalid lines the distance is to the home node. A write to an Owned or Shared "
              "line upgrades the writer's own copy.");
     const char *note = NULL;
     json_t *unused = NULL;
-    json_object_foreach (notes, note, unused)
+    AUTO_FREE char *legend = text_of("%s", "");
+    json_object_foreach (notes, note, unused) {
         page_say(views->page, TEXT_NOTE, "%s", note)->in_summary =
             !text_starts_with(note, "A dash");
+        AUTO_FREE char *before = legend;
+        legend = text_of("%s%s%s", before, before[0] ? " " : "", note);
+    }
+    view_fact(views, legend, "table legend");
 }
 
 void view_tables_side_by_side(const struct view *views, size_t count) {

@@ -54,7 +54,7 @@ def classic_seconds(path, number):
 def speed():
     ours = lambda number, *more: (CCBENCH, "-t", str(number), "-x", X, "-y", Y, *more)
     path = peer("CLASSIC", "whole process against the 2013 tool", "30 or 10 times")
-    names = [line.split()[1] for line in output(CCBENCH, "--list").splitlines()]
+    names = [each["event"] for each in json.loads(output(CCBENCH, "--list", "--format", "json"))["results"]]
     for number in range(34) if path else ():
         name = names[number]
         if number == 27 or cost(*ours(number)) is None:

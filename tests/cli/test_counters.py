@@ -52,6 +52,12 @@ class Stat(CounterTest):
         self.assertIn(None, values)
         self.assertAlmostEqual(sum(filter(None, values)), result["counts"][0]["value"], delta=2)
 
+    def test_what_the_kernel_would_miscount_is_refused(self):
+        self.refuses(2, "both modes", "stat", "-e", "task-clock:u", "--", "true")
+        self.refuses(2, "only in the kernel", "stat", "-e", "cs:u", "--", "true")
+        self.refuses(2, "only in the kernel", "profile", "-e", "cs", "--", "true")
+        self.refuses(2, "at least 10000", "profile", "-e", "cpu-clock", "--period", 1000, "--", "true")
+
     def test_an_event_from_sysfs(self):
         done = subprocess.run([CCBENCH, "stat", "-e", "msr/tsc/", "--", "true"], capture_output=True, text=True)
         if done.returncode == 3:

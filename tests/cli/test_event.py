@@ -41,7 +41,7 @@ class Layout(ProductTest):
     def test_every_event_runs_or_says_why_not(self):
         results = self.document("-t", "all", "-r", 100, "-m", "256K")["results"]
         self.assertEqual(len(results), 52)
-        listed = self.ccbench("--list").stdout.splitlines()
+        listed = re.split(r"\n(?= ?\d)", self.ccbench("--list").stdout)
         for result, line in zip(results, listed):
             self.assertEqual("skipped" in result, "not here" in line, line)
             if "skipped" not in result:
@@ -77,7 +77,8 @@ class BadInput(ProductTest):
             (2, "Did you mean --precision?", "--precison", "1%"), (2, "-t needs a value", "-t"), (2, "Did you mean matrix?", "matrx"),
             (2, "unknown operation 'lod'", "--steps", "x:lod"), (2, "is not a list", "--cpus", "0,,1"), (2, "Add --dry-run", "--topology", "x.xml"),
             (2, "is not a topology", "--dry-run", "--topology", FIXTURE), (3, "node 999 does not exist", "-t", 26, "--home", 999),
-            (2, "No such file", "--output", "absent/x.json"), (2, "names no format", "--output", "x.pdf"), (2, "is not an event between two CPUs", "matrix", "-t", 9),
+            (2, "No such file", "--output", "absent/x.json"), (2, "names no format", "--output", "x.doc"), (2, "rsvg-convert", "--output", "x.pdf"),
+            (2, "comes before its options", "--force", "survey"), (2, "use --output", "survey", "a.json"), (2, "is not an event between two CPUs", "matrix", "-t", 9),
         ]:
             with self.subTest(words):
                 self.refuses(status, message, *words)

@@ -46,6 +46,8 @@ class Plans(ProductTest):
         machine = Machine(self.path(path))
         plan = lambda *words: self.document(*words, "--dry-run", "--topology", path)["results"]
         planned = set()
+        cells = [cell for cell in plan("table")[0]["cells"] if cell["event"] == "LOAD_FROM_MODIFIED"]
+        self.assertEqual(len({cell["distance_label"] for cell in cells}), len(cells))
         for cell in (cell for table in plan("table", "--home", "all") for cell in table["cells"] + table["sharers"]):
             self.assertIsNone(cell.get("latency_ns"))
             self.assertLessEqual(set(cell.get("cpus", ())), machine.allowed)

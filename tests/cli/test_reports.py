@@ -67,24 +67,33 @@ class Reports(ProductTest):
         self.refuses(2, "latency_ns[0] has 3 values", "compare", FIXTURE, self.write("wide.json", whole.replace('"latency_ns":[[', '"latency_ns":[[1,')))
         self.refuses(2, f"column {len(whole) - 20}:", "compare", FIXTURE, self.write("cut.json", whole[:-20]))
 
+    def on_terminal(self, rows, columns, *words):
+        controller, terminal = pty.openpty()
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+        child = subprocess.Popen([CCBENCH, *words], stdout=terminal, stderr=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
+        os.close(terminal)
+        shown = b""
+        try:
+            while chunk := os.read(controller, 65536):
+                shown += chunk
+        except OSError:
+            os.close(controller)
+        self.assertEqual(child.wait(), 0)
+        lines = re.sub(r"\x1b\[[0-9;]*m", "", shown.decode()).splitlines()
+        self.assertLessEqual(max(map(len, lines)), columns)
+        return shown, lines
+
     def test_the_heat_map_fits_any_terminal(self):
         self.write("large.csv", matrix_csv(192))
         for rows, columns in ((24, 80), (60, 200), (16, 40)):
-            controller, terminal = pty.openpty()
-            fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-            child = subprocess.Popen([CCBENCH, "report", self.path("large.csv"), "--select", "matrix-map"], stdout=terminal, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
-            os.close(terminal)
-            shown = b""
-            try:
-                while chunk := os.read(controller, 65536):
-                    shown += chunk
-            except OSError:
-                os.close(controller)
-            self.assertEqual(child.wait(), 0)
+            shown, lines = self.on_terminal(rows, columns, "report", self.path("large.csv"), "--select", "matrix-map")
             self.assertIn(b"\x1b[48;5;", shown)
-            lines = re.sub(r"\x1b\[[0-9;]*m", "", shown.decode()).splitlines()
-            self.assertLessEqual(max(map(len, lines)), columns)
             self.assertLessEqual(len(lines), rows + 2 * (columns < 80))
+
+    def test_tables_fit_80_columns_and_lose_no_word(self):
+        self.on_terminal(24, 80, "report", FIXTURE, "--select", "all")
+        _, lines = self.on_terminal(24, 60, "compare", FIXTURE, FIXTURE)
+        self.assertEqual(sorted(" ".join(lines).split()), sorted(self.ccbench("compare", FIXTURE, FIXTURE).stdout.split()))
 
     def groups(self, path):
         matrix = self.result("report", path)

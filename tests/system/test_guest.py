@@ -42,6 +42,8 @@ run alone ccbench stat --format json -e instructions:u -- sh -c "$LOOP"
 run twelve ccbench stat --format json $(for i in 1 2 3 4 5 6 7 8 9 10 11 12; do echo --event instructions:u; done) -- sh -c "$LOOP"
 run cycles ccbench profile --format json -e cycles --period 1000000 -- sh -c "$LOOP"
 run absent ccbench stat -e cache-misses -- true
+run unlisted ccbench stat --cache -- true
+run dead ccbench stat --ports -- true
 run paranoid su nobody -c 'ccbench stat -e instructions -- true'
 """
 
@@ -111,4 +113,7 @@ class Guest(ProductTest):
         self.assertAlmostEqual(profile["events"] / truth["value"], 1, delta=0.1)
         self.assertEqual(profile["functions"][0]["object"], "busybox")
         self.assert_refused(runs["absent"], 3, "no such event")
+        self.assertTrue(profile["may_skid"])
+        self.assert_refused(runs["unlisted"], 3, "l1d_cache: this processor has no such event")
+        self.assert_refused(runs["dead"], 3, "every event read zero")
         self.assert_refused(runs["paranoid"], 3, "perf_event_paranoid is 3")

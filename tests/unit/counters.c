@@ -39,6 +39,11 @@ START_TEST(encodings_match_the_vendors_tables) {
         {"zen5", "r01a1:u", 0x01A1},
         {"spr", "ocr.demand_rfo.l3_hit.snoop_hitm", 0x012A},
         {"zen4", "LLC-load-misses", 0x10002},
+        {"broadwell", "uops_dispatched_port.port_1", 0x02A1},
+        {"zen3", "ls_dmnd_fills_from_sys.ext_cache_local:pp", 0x0443},
+        {"zen2", "ls_refills_from_sys.ls_mabresp_lcl_dram", 0x0843},
+        {"zen5", "l3_lookup_state.l3_miss", 0x0300C00000000104},
+        {"skylakex", "PAPI_L3_TCM", 0x412E},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct processor processor = named(cases[i].model);
@@ -133,7 +138,9 @@ START_TEST(sysfs_formats_and_hybrid_chips_are_read) {
         {DEVICES "cpu_core/format/event", "config:0-7,32-35"},
         {DEVICES "cpu_core/format/umask", "config:8-15"},
         {DEVICES "cpu_core/format/filter", "config1:0-63"},
-        {DEVICES "cpu_core/events/fills", "event=0x165,umask=0x04"}};
+        {DEVICES "cpu_core/events/fills", "event=0x165,umask=0x04"},
+        {DEVICES "cpu_core/events/fills.scale", "6.4e-5"},
+        {DEVICES "cpu_core/events/fills.unit", "MB"}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         scratch_write(&root, files[i][0], files[i][1]);
     struct processor processor = processor_under(root.text);
@@ -144,6 +151,7 @@ START_TEST(sysfs_formats_and_hybrid_chips_are_read) {
         error);
     ck_assert(codes.count == 3 && codes.items[0].attr.config == 0x100000465 &&
               codes.items[0].attr.config1 == 7 && codes.items[0].attr.exclude_kernel);
+    ck_assert(codes.items[0].scale == 6.4e-5 && text_equal(codes.items[0].unit, "MB"));
     ck_assert(text_equal(cpus_that_count(&processor, &codes.items[2]).text, "0-11") &&
               !cpus_that_count(&processor, &codes.items[1]).text[0]);
     ck_assert(!events_resolve(&processor, "cpu_core/umask=0x100/", &codes, &error));
@@ -235,6 +243,7 @@ START_TEST(each_verdict_has_its_case) {
     } cases[] = {{{950, 1100}, false, ZEN5, "pass"},
                  {{800, 900}, false, HSW, "wrong"},
                  {{800, 900}, false, BDW, "known deviation"},
+                 {{0, 0}, false, BDW, "wrong"},
                  {{50, 1950}, false, HSW, "suspicious"},
                  {{0, 150}, true, HSW, "pass"},
                  {{100, 150}, true, HSW, "wrong"}};
@@ -256,7 +265,7 @@ START_TEST(each_event_has_its_origin) {
         int requester;
         unsigned origins;
     } cases[] = {{"LOAD_FROM_MODIFIED", 0, 0},
-                 {"LOAD_FROM_MODIFIED", 2, FROM_NEIGHBOUR},
+                 {"LOAD_FROM_MODIFIED", 2, FROM_DIRTY_NEIGHBOUR},
                  {"LOAD_FROM_MODIFIED", 6, FROM_FAR_CACHE},
                  {"LOAD_FROM_EXCLUSIVE", 12, FROM_FAR_CACHE | FROM_MEMORY},
                  {"FAI_ON_INVALID", 2, FROM_MEMORY}};
@@ -271,8 +280,13 @@ START_TEST(each_event_has_its_origin) {
                                       (int[]){0, cases[i].requester}, 2, &DEFAULT_TRIAL_SETTINGS,
                                       &trial, &error),
                     error);
-        ck_assert_uint_eq(expected_origins(&trial), cases[i].origins);
+        ck_assert_uint_eq(expected_origins(&topology, &trial), cases[i].origins);
     }
+    AUTO(trial_free) struct trial two_holders = {0};
+    ASSERT_DONE(trial_plan_on(&topology, &(struct port){0}, event_in_grid(OP_LOAD, STATE_SHARED),
+                              (int[]){12, 0, 2}, 3, &DEFAULT_TRIAL_SETTINGS, &two_holders, &error),
+                error);
+    ck_assert_uint_eq(expected_origins(&topology, &two_holders), BEYOND_L2);
 }
 END_TEST
 
@@ -290,7 +304,7 @@ START_TEST(the_counted_pass_sees_only_the_headline) {
     struct port port;
     port_open(NULL, &port);
     ASSERT_DONE(topology_discover(&topology, &error) &&
-                    engine_open(&engine, hardware_rig_open(&topology, &port, ""), 1, &error),
+                    engine_open(&engine, hardware_rig_open(&topology, &port, 0), 1, &error),
                 error);
     AUTO(cpu_list_free) struct cpu_list cpus = usable_cpus(&topology, false);
     struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;

@@ -227,6 +227,8 @@ START_TEST(threads_go_where_the_classic_flags_say) {
     static const char *const cases[][2] = {{"-t 7", "0,1"},
                                            {"-t 7 -y 0", "1,0"},
                                            {"-t 3", "0,2"},
+                                           {"-t 3 -x 0 -y 2 -z 12", "0,2"},
+                                           {"-t 3 -c 3 -x 0 -y 2 -z 12", "0,2,12"},
                                            {"-t 3 -c 5 -x 20 -o -4", "20,1,2,7,8"},
                                            {"-t 9 -x2 -y12", "2,12,3"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -238,7 +240,21 @@ START_TEST(threads_go_where_the_classic_flags_say) {
 }
 END_TEST
 
+START_TEST(the_distance_is_to_the_holder_that_sets_the_cost) {
+    static const char *const cases[][2] = {{"-t LOAD_FROM_SHARED --cpus 12,0,2", "same_l3"},
+                                           {"-t LOAD_FROM_SHARED --cpus 12,2,2", "same_cpu"},
+                                           {"-t STORE_ON_SHARED --cpus 0,2,12", "other_package"},
+                                           {"-t CAS_CONCURRENT -c 24", "other_package"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_JSON json_t *document = must_simulate(&(struct machine_model){.shape = SERVER},
+                                                   label_of("%s -r 10", cases[i][0]).text);
+        ck_assert_str_eq(get_text(first_result(document), "distance"), cases[i][1]);
+    }
+}
+END_TEST
+
 void add_engine_tests(TCase *tests) {
+    tcase_add_test(tests, the_distance_is_to_the_holder_that_sets_the_cost);
     tcase_add_loop_test(tests, every_event_starts_in_its_state, 0, 3 * PROTOCOL_COUNT);
     tcase_add_loop_test(tests, the_latencies_are_recovered, 0, COUNT_OF(timers));
     tcase_add_test(tests, a_megahertz_timer_gives_the_mean_or_a_refusal);

@@ -29,7 +29,7 @@ static void real_open(struct real *real) {
     real->cpus = usable_cpus(&real->topology, false);
     real->cpus.count = min_size(real->cpus.count, 2);
     ASSERT_DONE(
-        engine_open(&real->engine, hardware_rig_open(&real->topology, &port, ""), 1, &real->error),
+        engine_open(&real->engine, hardware_rig_open(&real->topology, &port, 0), 1, &real->error),
         real->error);
 }
 

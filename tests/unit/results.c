@@ -65,7 +65,7 @@ static void read_and_use(const char *text) {
     fclose(sink);
     reduce_to_figures(document);
     sources_add(&sources, json_incref(document), "again");
-    compare_sources(&sources, 0.05, NULL, &(double){0}, &error);
+    compare_sources(&sources, 0.05, NULL, &(struct slowdown){0}, &error);
 }
 
 static void spoil_a_value(json_t *value, struct random *random) {
@@ -202,9 +202,9 @@ START_TEST(only_the_real_change_is_called_different) {
     sources_name(&sources, false);
     AUTO_JSON json_t *document = document_new();
     struct error error;
-    double worst = 0;
+    struct slowdown worst;
     ASSERT_DONE(compare_sources(&sources, 0.05, document, &worst, &error), error);
-    ASSERT_NEAR(1 + worst, 1.5, 0.1);
+    ASSERT_NEAR(1 + worst.fraction, 1.5, 0.1);
     size_t different = 0;
     FOR_EACH_ITEM (record, json_object_get(first_result(document), _i ? "outliers" : "figures")) {
         different += has_text(record, "verdict", "slower") || has_text(record, "verdict", "faster");

@@ -1,5 +1,6 @@
 /* The whole-machine commands, on a simulated two-socket server. */
 
+#include "studies/record.h"
 #include "unit/suites.h"
 
 static const struct machine_model server = {
@@ -166,7 +167,53 @@ START_TEST(a_survey_keeps_its_budget) {
 }
 END_TEST
 
+START_TEST(a_short_survey_does_the_best_first_and_owns_up_to_the_rest) {
+    AUTO_JSON json_t *document = must_simulate(
+        &(struct machine_model){.shape = "pack:12 numa:1(memory=64GB) l3:1(size=8MiB) "
+                                         "l2:2(size=1MiB) l1:1(size=48KiB) core:1 pu:1"},
+        "survey --budget 15");
+    const json_t *memory = document_find(document, "memory");
+    size_t skipped = 0;
+    FOR_EACH_ITEM (route, json_object_get(memory, "nodes")) {
+        bool is_skipped = get_text(route, "skipped")[0];
+        ck_assert(is_skipped != (get_number(route, "read_gb_per_s") > 0));
+        ck_assert(!is_skipped || !has_text(route, "distance", "same_node"));
+        skipped += is_skipped;
+    }
+    ck_assert(skipped && has_warning(memory, "unfinished") &&
+              json_array_size(json_object_get(memory, "levels")) == 4);
+    AUTO_JSON json_t *shorter = must_simulate(&server, "survey --budget 3");
+    const json_t *contend = document_find(shorter, "contend");
+    ck_assert(has_warning(contend, "unfinished"));
+    ck_assert(get_number(contend, "safe_spacing_bytes") == 128);
+}
+END_TEST
+
+START_TEST(the_matrix_checks_the_state) {
+    AUTO_JSON json_t *document =
+        must_simulate(&(struct machine_model){.shape = SERVER, .protocol = MESI},
+                      "matrix -t STORE_ON_OWNED --cpus 0,2,12");
+    const json_t *distances = json_object_get(first_result(document), "distances");
+    ck_assert_uint_eq(json_array_size(distances), 2);
+    FOR_EACH_ITEM (distance, distances)
+        ck_assert_str_eq(get_text(distance, "observed_state"), "shared");
+}
+END_TEST
+
+START_TEST(an_outvoted_run_does_not_widen_the_spread) {
+    AUTO_JSON json_t *record = json_object();
+    record_runs(record, "latency", "ns", &(struct runs){(double[]){34, 36, 130, 35}, 4});
+    ck_assert(get_number(record, "latency_spread_ns") == 1 &&
+              get_number(record, "outlying_runs") == 1);
+    record_runs(record, "latency", "ns", &(struct runs){(double[]){34, 36, 130, 131}, 4});
+    ck_assert_double_gt(get_number(record, "latency_spread_ns"), 50);
+}
+END_TEST
+
 void add_study_tests(TCase *tests) {
+    tcase_add_test(tests, a_short_survey_does_the_best_first_and_owns_up_to_the_rest);
+    tcase_add_test(tests, the_matrix_checks_the_state);
+    tcase_add_test(tests, an_outvoted_run_does_not_widen_the_spread);
     tcase_add_test(tests, the_table_recovers_every_cell);
     tcase_add_test(tests, a_change_between_figures_is_noticed);
     tcase_add_test(tests, the_matrix_recovers_the_groups);
