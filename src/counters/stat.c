@@ -193,14 +193,15 @@ static bool run(struct counting_job *job, struct counting *counting, json_t *res
  * count it. */
 static bool check_set_counted(const struct counting *counting, const json_t *set, const char *key,
                               const char *option, struct error *error) {
+    double most = NAN;
     FOR_EACH_ITEM (member, set)
-        if (reading_estimate(counter_read(&counting->counters[(size_t)get_number(member, key)])) !=
-            0)
-            return true;
-    return !set || FAIL(error, STATUS_UNSUPPORTED,
-                        "%s: every event read zero, so this PMU does not count them. A hypervisor "
-                        "may filter them.",
-                        option);
+        most = fmax(most, reading_estimate(
+                              counter_read(&counting->counters[(size_t)get_number(member, key)])));
+    return most != 0 ||
+           FAIL(error, STATUS_UNSUPPORTED,
+                "%s: every event read zero, so this PMU does not count them. A hypervisor "
+                "may filter them.",
+                option);
 }
 
 bool count_command(struct counting_job *job, const struct stat_request *request,

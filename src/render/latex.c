@@ -164,7 +164,7 @@ static void write_axis(FILE *out, char letter, const struct axis *axis, const st
 }
 
 #define OPEN_AXIS                                                                                  \
-    "\\begin{tikzpicture}\n\\begin{axis}[width=0.98\\linewidth, height=0.66\\linewidth, "          \
+    "\\begin{tikzpicture}\n\\begin{axis}[width=0.95\\linewidth, height=0.66\\linewidth, "          \
     "font=\\footnotesize, scaled ticks=false,\n"
 #define CLOSE_AXIS "\\end{axis}\n\\end{tikzpicture}"
 

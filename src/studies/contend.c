@@ -132,20 +132,20 @@ static bool run_contend(struct study *study, struct session *session, double dea
     struct contend_study *contend = (struct contend_study *)study;
     struct cpu_list last = {0};
     /* In case time runs out, false sharing and the two ends of the sweep go in a first round. */
-    for (size_t i = 0; i < 2 * contend->bout_count &&
-                       session_elapsed_s(session) + contend->request.duration_s < deadline_s;
-         i++) {
-        struct bout *bout = &contend->bouts[i % contend->bout_count];
-        bool goes_first =
-            bout->spacing_bytes || bout->cpus.count == 1 || bout->cpus.count == contend->cpus.count;
-        if (goes_first != (i < contend->bout_count))
-            continue;
-        if (!run_bout(contend, session, bout,
-                      last.ids == bout->cpus.ids && last.count == bout->cpus.count, error))
-            return false;
-        last = bout->cpus;
-        session_advance(session, "contend", study->expected_s / (double)contend->bout_count);
-    }
+    for (int round = 0; round < 2; round++)
+        for (struct bout *bout = contend->bouts; bout < contend->bouts + contend->bout_count;
+             bout++) {
+            bool goes_first = bout->spacing_bytes || bout->cpus.count == 1 ||
+                              bout->cpus.count == contend->cpus.count;
+            if (goes_first != (round == 0) ||
+                session_elapsed_s(session) + contend->request.duration_s >= deadline_s)
+                continue;
+            if (!run_bout(contend, session, bout,
+                          last.ids == bout->cpus.ids && last.count == bout->cpus.count, error))
+                return false;
+            last = bout->cpus;
+            session_advance(session, "contend", study->expected_s / (double)contend->bout_count);
+        }
     return true;
 }
 

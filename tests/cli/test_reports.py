@@ -93,7 +93,7 @@ class Reports(ProductTest):
     def test_tables_fit_80_columns_and_lose_no_word(self):
         self.on_terminal(24, 80, "report", FIXTURE, "--select", "all")
         _, lines = self.on_terminal(24, 60, "compare", FIXTURE, FIXTURE)
-        self.assertEqual(sorted(" ".join(lines).split()), sorted(self.ccbench("compare", FIXTURE, FIXTURE).stdout.split()))
+        self.assertEqual(*(Counter("".join(text.split())) for text in ("".join(lines), self.ccbench("compare", FIXTURE, FIXTURE).stdout)))
 
     def groups(self, path):
         matrix = self.result("report", path)

@@ -58,7 +58,7 @@ class ProductTest(unittest.TestCase):
     def shell(self, *command, status=0, **options):
         options = {"cwd": self.folder, "timeout": 900, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
         done = subprocess.run([str(word) for word in command], stderr=subprocess.PIPE, encoding="utf-8", errors="replace", **options)
-        self.assertEqual(done.returncode, status, f"{command}\n{(done.stdout or '')[-3000:]}\n{done.stderr[-3000:]}")
+        self.assertEqual(done.returncode, status, f"{command}\n{(done.stdout or '')[-3000:]}\n{done.stderr[-8000:]}")
         return done
 
     def ccbench(self, *words, **options):

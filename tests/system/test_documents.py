@@ -95,5 +95,5 @@ class Documents(ProductTest):
         self.shell("rsvg-convert", "-f", "pdf", "-o", "map.pdf", "map.svg")
         self.write("paper.tex", paper)
         text = self.compile("paper")
-        self.assertNotIn("Overfull", self.shell("cat", "paper.log").stdout)
+        self.assertEqual(re.findall("Overfull.*", self.shell("cat", "paper.log").stdout), [])
         self.assertTrue("Modified" in text.replace("\ufb01", "fi") and "Measured with ccbench" in text and "requester CPU" in text, text)
