@@ -164,7 +164,8 @@ void warn_of_doubts(json_t *result, doubt_set doubts) {
 void record_unmeasured(json_t *result, json_t *record) {
     put_text(record, "skipped", "the run ended before its turn");
     result_warn(result, "unfinished",
-                "Time ran out before all of this was measured. A survey needs a larger --budget.");
+                "The run ended before all of this was measured. If a survey's time ran out, raise "
+                "--budget.");
 }
 
 void warn_of_other_homes(json_t *result, const struct topology *topology) {

@@ -1,5 +1,8 @@
 #include "studies/session.h"
 
+#include "base/memory.h"
+#include "machine/placement.h"
+
 #include <math.h>
 #include <stddef.h>
 
@@ -17,6 +20,8 @@ void describe_identity(json_t *document, const struct identity *identity) {
 
 static void describe_topology(json_t *out, const struct topology *topology) {
     put_count(out, "cpus", topology->cpu_count);
+    AUTO(cpu_list_free) struct cpu_list usable = usable_cpus(topology, false);
+    put_count(out, "usable_cpus", usable.count);
     put_count(out, "cores", topology_count(topology, offsetof(struct cpu, core)));
     put_count(out, "packages", topology_count(topology, offsetof(struct cpu, package)));
     put_count(out, "nodes", topology->node_count);

@@ -7,6 +7,11 @@ void view_survey(const struct view *view) {
     struct label machine = label_of("%s", get_text(view->machine, "cpu_model"));
     label_add(&machine, ", ", "%s", topology_in_words(topology).text);
     page_add(view->page, SHAPE_HEADING, NULL, "Survey of %s", machine.text)->in_summary = true;
+    if (get_number(topology, "usable_cpus") < get_number(topology, "cpus"))
+        page_say(
+            view->page, TEXT_FINDING,
+            "This covers only the %.0f of %.0f CPUs that taskset, Slurm or a container allowed.",
+            get_number(topology, "usable_cpus"), get_number(topology, "cpus"));
     struct label runs = {""};
     FOR_EACH_ITEM (part, json_object_get(view->result, "parts")) {
         if (get_text(part, "skipped")[0])

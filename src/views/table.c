@@ -119,12 +119,24 @@ static struct shape *add_grid(const struct view *views, size_t count, const char
     return shape;
 }
 
+static char *keys_joined(json_t *object, const char *separator) {
+    char *joined = text_of("%s", "");
+    const char *key = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (object, key, unused) {
+        AUTO_FREE char *before = joined;
+        joined = text_of("%s%s%s", before, before[0] ? separator : "", key);
+    }
+    return joined;
+}
+
 static void say_legend(const struct view *views, size_t count) {
     AUTO_JSON json_t *notes = json_object();
+    AUTO_JSON json_t *reasons = json_object();
     for (size_t i = 0; i < count; i++)
         FOR_EACH_ITEM (cell, json_object_get(views[i].result, "cells")) {
             if (get_text(cell, "skipped")[0])
-                put_flag(notes, label_of("A dash: %s.", get_text(cell, "skipped")).text, true);
+                put_flag(reasons, get_text(cell, "skipped"), true);
             if (was_in_another_state(cell))
                 put_flag(notes,
                          label_of("A star: the line was %s, not %s.",
@@ -140,15 +152,13 @@ static void say_legend(const struct view *views, size_t count) {
     page_say(views->page, TEXT_NOTE,
              "For Invalid lines the distance is to the home node. A write to an Owned or Shared "
              "line upgrades the writer's own copy.");
-    const char *note = NULL;
-    json_t *unused = NULL;
-    AUTO_FREE char *legend = text_of("%s", "");
-    json_object_foreach (notes, note, unused) {
-        page_say(views->page, TEXT_NOTE, "%s", note)->in_summary =
-            !text_starts_with(note, "A dash");
-        AUTO_FREE char *before = legend;
-        legend = text_of("%s%s%s", before, before[0] ? " " : "", note);
-    }
+    AUTO_FREE char *dashes = keys_joined(reasons, "; or ");
+    AUTO_FREE char *dash_note = text_of("A dash was not measured: %s.", dashes);
+    if (dashes[0])
+        put_flag(notes, dash_note, true);
+    AUTO_FREE char *legend = keys_joined(notes, " ");
+    if (legend[0])
+        page_say(views->page, TEXT_NOTE, "%s", legend)->in_summary = true;
     view_fact(views, legend, "table legend");
 }
 

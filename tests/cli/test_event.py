@@ -12,7 +12,7 @@ NUMBER = r"(-?\d+\.\d|-)"
 BLOCK = (r"\n ---- statistics:\n"
          rf"\[0T\]     avg : {NUMBER} +abs dev : {NUMBER} +std dev : {NUMBER} +num     : 300\n"
          rf"\[0T\]     min : {NUMBER} +\(element: +\d+\)    max     : {NUMBER} +\(element: +\d+\)\n"
-         + "".join(rf"\[0T\] {band:>7} : \d+ +\( +\d+\.\d%  \|  avg: +{NUMBER}  \|  abs dev: +{NUMBER}  \|  std dev: +{NUMBER} = +(\d+\.\d%|-) \)\n"
+         + "".join(rf"\[0T\] {band:>7} : \d+ +\( +\d+\.\d%  \|  avg: +{NUMBER}  \|  abs dev: +{NUMBER}  \|  std dev: +{NUMBER} = *(-?\d+\.\d%|-) \)\n"
                    for band in ("0-10%", "10-25%", "25-50%", "50-75%", "75-100%")) + r"\n")
 
 
@@ -92,7 +92,9 @@ class BadInput(ProductTest):
         alone = {"preexec_fn": lambda: os.sched_setaffinity(0, [Y])}
         self.refuses(3, f"needs 2 CPUs, and this process may use 1 ({Y})", "-t", 7, **alone)
         self.assertEqual(self.result("-t", "LOAD_FROM_L1", "-r", 50, **alone)["cpus"], [Y])
-        kinds = [result["kind"] for result in self.document("survey", "--budget", 2, **alone)["results"]]
+        summary = self.ccbench("survey", "--budget", 2, "--output", "alone.json", **alone).stdout
+        self.assertEqual("covers only the 1 of" in summary, os.cpu_count() > 1)
+        kinds = [result["kind"] for result in json.loads(self.read("alone.json"))["results"]]
         self.assertTrue("table" in kinds and "matrix" not in kinds, kinds)
 
     def test_a_foreign_topology_in_the_environment_is_ignored(self):

@@ -46,7 +46,7 @@ class Slurm(ProductTest):
         rename = ["unshare", "--uts", "sh", "-c", 'hostname localhost; exec "$@"', "-"]
         self.start(*rename, "slurmctld", "-D", env=environment)
         self.start(*rename, "slurmd", "-D", env=environment)
-        line = re.search(r"^ *(srun .*)", self.read(f"{SOURCE}/docs/compare.md"), re.M)[1]
+        line = re.search(r"^ *(salloc .*)", self.read(f"{SOURCE}/docs/compare.md"), re.M)[1]
         os.mkdir(self.path("results"))
         self.shell(*rename, "sh", "-c", re.sub(r"--nodes=\d+", "--nodes=1", line), env=environment, timeout=200)
         document = json.loads(self.read("results/localhost.json"))

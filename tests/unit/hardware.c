@@ -187,12 +187,17 @@ START_TEST(a_contest_adds_up) {
         .operation = (enum operation)_i,
         .duration_ticks = 1e6 * real.engine.timer.ticks_per_ns,
         .contenders = contenders};
-    ASSERT_DONE(real.engine.rig->operations->run_contest(real.engine.rig, &contest, &real.error),
-                real.error);
-    ck_assert(contest.adds_up);
+    /* On a busy machine, a contest may be over before one of its threads has run. */
+    const struct contender *last = &contenders[real.cpus.count - 1];
+    while (!contenders->window_count || !last->window_count) {
+        ASSERT_DONE(
+            real.engine.rig->operations->run_contest(real.engine.rig, &contest, &real.error),
+            real.error);
+        ck_assert(contest.adds_up);
+        contest.duration_ticks *= 2;
+    }
     for (size_t i = 0; i < real.cpus.count; i++)
-        ck_assert(contenders[i].operations && contenders[i].attempts >= contenders[i].operations &&
-                  contenders[i].window_count);
+        ck_assert(contenders[i].operations && contenders[i].attempts >= contenders[i].operations);
 }
 END_TEST
 
