@@ -5,13 +5,15 @@
 #include <math.h>
 #include <string.h>
 
+enum { DIGITS = 6 }; /* significant, of a real */
+
 json_t *document_new(void) {
     return json_pack("{s:i, s:b, s:{}, s:{}, s:[]}", "format", RESULT_FORMAT, "complete", true,
                      "tool", "machine", "results");
 }
 
 void document_write(const json_t *document, FILE *out) {
-    json_dumpf(document, out, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    json_dumpf(document, out, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
     fputc('\n', out);
 }
 
@@ -39,8 +41,16 @@ void result_warn(json_t *result, const char *code, const char *message) {
     put_text(warning, "message", message);
 }
 
+/* Rounded as it will be written, so that a live run and a report of its file show the same. */
 json_t *number_value(double number) {
-    return isfinite(number) ? json_real(number) : json_null();
+    if (!isfinite(number))
+        return json_null();
+    double decimals = DIGITS - 1 - floor(log10(fabs(number)));
+    /* Only these powers of ten are exact. */
+    if (fabs(decimals) > 22)
+        return json_real(number);
+    double scale = pow(10, fabs(decimals));
+    return json_real(decimals < 0 ? round(number / scale) * scale : round(number * scale) / scale);
 }
 
 json_t *text_value(const char *text) {

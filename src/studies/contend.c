@@ -170,7 +170,7 @@ static void record_point(const struct bout *bout, json_t *record) {
     double total = mean_of(bout->by_thread, bout->cpus.count) * (double)bout->cpus.count;
     json_t *shares = put_array(record, "shares");
     for (size_t i = 0; total > 0 && i < bout->cpus.count; i++)
-        json_array_append_new(shares, json_real(bout->by_thread[i] / total));
+        json_array_append_new(shares, number_value(bout->by_thread[i] / total));
 }
 
 /* The least spacing from which every wider one runs about as fast as the typical wide one. */

@@ -36,7 +36,7 @@ START_TEST(writing_what_was_read_changes_nothing) {
     struct error error;
     ASSERT_DONE(result_parse(first, strlen(first), &read, &error), error);
     AUTO_FREE char *second = written(read);
-    ck_assert(text_equal(first, second));
+    ck_assert(text_equal(first, second) && json_equal(document, read));
 }
 END_TEST
 
