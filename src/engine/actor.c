@@ -95,6 +95,9 @@ static void delay(struct actor *actor) {
 uint64_t actor_baseline(struct actor *actor, const struct move *move) {
     if (move->kind == MOVE_VOLLEY)
         return 0;
+    if (move->kind == MOVE_CHAIN)
+        return actor_move(
+            actor, &(struct move){.kind = MOVE_CHAIN, .kernel = KERNEL_EMPTY, .count = 1}, 0, 0);
     const struct kernel_pair *kernel =
         &actor->port.kernels[has_local_twin(move) ? move->kernel : KERNEL_EMPTY];
     size_t count = has_local_twin(move) ? move->count : 1;

@@ -121,6 +121,7 @@ struct sheet {
     json_t *own_columns; /* those of the part being written */
     const struct source *source;
     const struct csv_part *part;
+    bool is_pattern; /* the row's values are marks, to be written as they are */
 };
 
 static const char *part_name(const struct csv_part *part) {
@@ -134,7 +135,9 @@ static void write_row(const struct sheet *sheet, const json_t *row, const json_t
     json_t *unused = NULL;
     json_object_foreach (sheet->columns, column, unused) {
         fputc(',', sheet->out);
-        if (json_object_get(sheet->own_columns, column))
+        if (sheet->is_pattern && json_object_get(row, column))
+            fputs(get_text(row, column), sheet->out);
+        else if (json_object_get(sheet->own_columns, column))
             write_value(sheet->out, value_in(row, result, column));
     }
     fputc(',', sheet->out);
@@ -145,19 +148,39 @@ static void write_row(const struct sheet *sheet, const json_t *row, const json_t
     fputc('\n', sheet->out);
 }
 
+/* Marks 1 to 3 stand for the holder, the requester and the latency. No printable text holds them.
+ */
+static char *pattern_of_pairs(struct sheet sheet, const json_t *result) {
+    AUTO_JSON json_t *marks =
+        json_pack("{s:s, s:s, s:s}", "holder", "\1", "requester", "\2", "latency_ns", "\3");
+    char *pattern = NULL;
+    size_t length = 0;
+    sheet.out = allocated(open_memstream(&pattern, &length));
+    sheet.is_pattern = true;
+    write_row(&sheet, marks, result);
+    fclose(sheet.out);
+    return allocated(pattern);
+}
+
+/* There may be millions of rows, and they differ in only three fields. */
 static void write_matrix(const struct sheet *sheet, const json_t *result) {
     const json_t *cpus = json_object_get(result, "cpus");
-    AUTO_JSON json_t *pair = json_object();
-    FOR_EACH_ITEM (row, json_object_get(result, "latency_ns")) {
-        json_object_set(pair, "holder", json_array_get(cpus, row_index));
+    bool is_plan = get_flag(sheet->source->document, "dry_run");
+    AUTO_FREE char *pattern = pattern_of_pairs(*sheet, result);
+    FOR_EACH_ITEM (row, json_object_get(result, "latency_ns"))
         FOR_EACH_ITEM (cell, row) {
-            json_object_set(pair, "requester", json_array_get(cpus, cell_index));
-            json_object_set(pair, "latency_ns", cell);
-            if (json_is_number(cell) ||
-                (row_index != cell_index && get_flag(sheet->source->document, "dry_run")))
-                write_row(sheet, pair, result);
+            if (!json_is_number(cell) && (row_index == cell_index || !is_plan))
+                continue;
+            const json_t *values[] = {json_array_get(cpus, row_index),
+                                      json_array_get(cpus, cell_index), cell};
+            for (const char *at = pattern; *at;) {
+                size_t length = strcspn(at, "\1\2\3");
+                fwrite(at, 1, length, sheet->out);
+                at += length;
+                if (*at)
+                    write_value(sheet->out, values[(size_t)*at++ - 1]);
+            }
         }
-    }
 }
 
 static bool is_selected(const char *selection, const struct csv_part *part) {
