@@ -41,19 +41,21 @@ def survey():
     if path := peer("CLASSIC", "table on two CPUs", "50 times less"):
         theirs = sum(filter(None, (classic_seconds(path, number) for number in (0, 2, 3, 5, 6, 7, 8, 11, 16, 17, 18, 19, 20, 21, 22, 23, 25))))
         row("table on two CPUs", f"{theirs / ours:.0f} times ({ours:.2f} / {theirs:.1f} s for fewer cells)", "50 times less", theirs / ours >= 50)
+    # One drift of the machine moves every remote figure of a pair at once, so a share needs many pairs.
+    pair_count = 4 * TRIALS
     with tempfile.TemporaryDirectory() as folder:
-        elapsed = median(cost(*ON_TWO, CCBENCH, "survey", "--output", f"{folder}/{number}.json") for number in range(TRIALS + 1))
+        elapsed = median(cost(*ON_TWO, CCBENCH, "survey", "--output", f"{folder}/{number}.json") for number in range(pair_count + 1))
         row("survey on two CPUs", f"{elapsed:.1f} s", "10 s", elapsed < 10)
         shares, moved = [], 0
-        for number in range(TRIALS):
+        for number in range(pair_count):
             figures = result("compare", f"{folder}/{number}.json", f"{folder}/{number + 1}.json")["figures"]
             # A twofold change in the pair's latency is the host moving the vCPUs: a changed machine.
-            if any("matrix" in figure["figure"] and not 0.5 < figure["ratio"] < 2 for figure in figures):
+            if any("LOAD_FROM_MODIFIED" in figure["figure"] and not 0.5 < figure["ratio"] < 2 for figure in figures):
                 moved += 1
             else:
                 shares.append(sum(figure["verdict"] in ("slower", "faster") for figure in figures) / len(figures))
         share = statistics.mean(shares or [1])
-        row("figures called different, same machine", f"{share:.1%} ({moved} of {TRIALS} pairs discarded)", "5%", share <= 0.05 if shares else None)
+        row("figures called different, same machine", f"{share:.1%} ({moved} of {pair_count} pairs discarded)", "5%", share <= 0.05 if shares else None)
 
 
 def large_inputs():
