@@ -91,7 +91,9 @@ struct contender {
     double elapsed_ticks;
     double running_ns; /* less than the elapsed time if it was descheduled */
     size_t window_count;
-    double window_ticks[CONTENDER_WINDOWS]; /* single operations, less an empty window */
+    /* Single operations, less an empty window; infinite for one that was still retrying at the end.
+     */
+    double window_ticks[CONTENDER_WINDOWS];
 };
 
 /* Threads repeat one operation, thread i on the word at i * spacing_bytes. */

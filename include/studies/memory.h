@@ -40,6 +40,7 @@ enum route_rank { ROUTE_NEAREST, ROUTE_NEW_DISTANCE, ROUTE_OTHER };
 struct route {
     int cpu_node, memory_node;
     enum route_rank rank;
+    size_t last_run; /* in which it was measured */
     struct cpu_list cpus;
     size_t bytes;
     uint64_t pause_cycles;

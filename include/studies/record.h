@@ -17,6 +17,14 @@ void runs_free(struct runs *runs);
 /* The median, so that one run at a bad moment does not move it. */
 double runs_figure(const struct runs *runs);
 
+/* A copy without the few that lie far from the median. It outvotes a run on a machine that had
+ * changed; left in the spread, that run would hide every real difference from a comparison. */
+struct runs usual_runs(const struct runs *runs);
+
+/* Whether two readings of one thing differ as only a change in the machine explains. `grain_ns` is
+ * what the timer may add. */
+bool are_far_apart(double a_ns, double b_ns, double grain_ns);
+
 /* Writes the figure as NAME_UNIT and its spread between runs as NAME_spread_UNIT. */
 void record_runs(json_t *record, const char *name, const char *unit, const struct runs *runs);
 
@@ -48,11 +56,14 @@ void record_latency(json_t *record, const struct session *session, const struct 
 void record_observation(json_t *record, const struct observation *observation);
 
 /* The codes alone, for a cell; and as warnings with their remedies, for a result. */
-void record_unmeasured(json_t *result, json_t *record);
-/* For a result that says its lines are homed at a CPU. */
-void warn_of_other_homes(json_t *result, const struct topology *topology);
+
 void record_doubts(json_t *record, doubt_set doubts);
 void warn_of_doubts(json_t *result, doubt_set doubts);
 
 /* Adds to `doubts` if the kernel will not say where the memory is. */
 bool verify_placement(struct session *session, doubt_set *doubts, struct error *error);
+
+void record_unmeasured(json_t *result, json_t *record);
+
+/* For a result that says its lines are homed at this CPU. */
+void warn_of_other_home(json_t *result, const struct topology *topology, int holder);

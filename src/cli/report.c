@@ -43,7 +43,7 @@ static void read_figures(void *readings, size_t index) {
                   reading->path);
 }
 
-/* `error` is left as that of the last bad file. In a fleet, each is also printed. */
+/* Prints each bad file's error, but for the one of a pair that is left in `error`. */
 static struct sources read_all_figures(const struct text_list *paths, struct error *error) {
     AUTO_FREE struct reading *readings = allocate(paths->count, sizeof *readings);
     for (size_t i = 0; i < paths->count; i++)
@@ -56,7 +56,7 @@ static struct sources read_all_figures(const struct text_list *paths, struct err
             continue;
         }
         *error = reading->error;
-        if (paths->count > 2 && !stop_signal())
+        if ((paths->count > 2 || (reading == readings && !readings[1].figures)) && !stop_signal())
             print_error(error);
     }
     return sources;

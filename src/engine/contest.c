@@ -168,15 +168,17 @@ static void measure(struct player *player, const struct contest *contest, struct
             think(player);
         }
         uint64_t before_ticks = look_at_clock(player);
-        if (is_over(player) || !operate(player, contest->operation, 1))
+        if (is_over(player))
             break;
-        uint64_t after_ticks = port_ticks();
+        double window_ticks = operate(player, contest->operation, 1)
+                                  ? (double)(port_ticks() - before_ticks)
+                                  : INFINITY;
         think(player);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
         size_t place =
             stretches < CONTENDER_WINDOWS ? stretches : random_below(&random, stretches + 1);
         if (place < CONTENDER_WINDOWS)
-            out->window_ticks[place] = (double)(after_ticks - before_ticks) - empty_ticks;
+            out->window_ticks[place] = window_ticks - empty_ticks;
         stretches++;
     }
     out->elapsed_ticks = (double)(port_ticks() - start_ticks);

@@ -40,7 +40,8 @@ static const struct csv_part {
      "cpu home threads pause_cycles runs latency_ns latency_spread_ns read_gb_per_s "
      "read_spread_gb_per_s"},
     {"contend", "points",
-     "operation placement threads think_ns runs ops_per_s ops_spread_per_s fairness success_rate "
+     "operation placement threads think_ns runs ops_per_s ops_spread_per_s fairness line_fairness "
+     "success_rate "
      "median_ns p90_ns p99_ns"},
     {"contend", "false_sharing", "cpus spacing_bytes runs ops_per_s ops_spread_per_s"},
     {"doctor", "checks", "name status value effect fix"},

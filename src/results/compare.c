@@ -63,7 +63,7 @@ static void compare_two(struct comparison *comparison, const char *name) {
     put_number(record, "a", get_number(a, "value"));
     put_number(record, "b", get_number(b, "value"));
     put_number(record, "ratio", get_number(b, "value") / get_number(a, "value"));
-    put_number(record, "noise", noise_between(a, b));
+
     put_text(record, "verdict",
              judge(comparison, 1, name, get_number(a, "value"), noise_between(a, b)));
     comparison->compared++;

@@ -31,7 +31,8 @@ static json_t *add_figure(json_t *figures, struct label name, const json_t *reco
     json_t *figure = put_object(figures, make_printable(name.text));
     put_number(figure, "value", get_number(record, quantity->key));
     put_number(figure, "spread", get_number(record, quantity->spread_key));
-    put_number(figure, "runs", get_number(record, "runs"));
+    put_number(figure, "runs",
+               get_number(record, "runs") - fmax(get_number(record, "outlying_runs"), 0));
     put_text(figure, "unit", quantity->unit);
     put_flag(figure, "more_is_better", quantity->more_is_better);
     json_t *own = put_object(figure, "conditions");
@@ -78,7 +79,8 @@ static void add_matrix(json_t *figures, const json_t *result) {
         /* By the mean size, since noise may put a third CPU with a pair of siblings. */
         size_t group_count = json_array_size(json_object_get(level, "members"));
         add_figure(figures,
-                   2 * json_array_size(json_object_get(result, "cpus")) < 5 * group_count
+                   !level_index &&
+                           2 * json_array_size(json_object_get(result, "cpus")) < 5 * group_count
                        ? label_of("ping-pong, within groups of two")
                        : label_of("ping-pong, within larger groups, level %zu", ++wide_levels),
                    level, result, &latency);

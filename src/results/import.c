@@ -23,7 +23,8 @@ struct fit {
     size_t size;
     struct cpu_list cpus;
     bool is_triangle, labels_are_sure;
-    size_t rows_fitted; /* how far it got, to tell which layout's error to give */
+    bool labels_may_be_reals; /* numpy and pandas may write CPU 3 as 3.0 */
+    size_t rows_fitted;       /* how far it got, to tell which layout's error to give */
 };
 
 #define MISFIT(error, row, format, ...)                                                            \
@@ -33,10 +34,16 @@ static bool is_missing(struct field field) {
     return field.type != FIELD_TEXT && field.type != FIELD_LABEL && field.value == 0;
 }
 
+static bool is_number(struct field field, float number) {
+    return (field.type == FIELD_WHOLE || field.type == FIELD_FRACTIONAL) && field.value == number;
+}
+
 static bool take_label(struct fit *fit, const struct sheet_row *row, size_t column, size_t place,
                        struct error *error) {
     struct field field = field_at(row, column);
-    if ((field.type != FIELD_WHOLE && field.type != FIELD_LABEL) || field.value > MAX_CPU_ID)
+    bool is_round = fit->labels_may_be_reals && is_number(field, floorf(field.value));
+    if ((field.type != FIELD_WHOLE && field.type != FIELD_LABEL && !is_round) ||
+        field.value > MAX_CPU_ID)
         return MISFIT(error, row, "field %zu is not a CPU number", column + 1);
     int id = (int)field.value;
     fit->labels_are_sure |= field.type == FIELD_LABEL || id == 0;
@@ -141,7 +148,9 @@ static bool counts_up(const struct cpu_list *cpus) {
 /* Whole-number latencies in the first row and column can pass for labels. */
 static bool choose(struct fit *plain, struct fit *labelled, const struct sheet *sheet,
                    struct fit **chosen, struct error *error) {
-    *chosen = !plain || (labelled && (labelled->labels_are_sure || counts_up(&labelled->cpus)))
+    bool starts_with_zero = is_number(field_at(sheet->rows, 0), 0);
+    *chosen = !plain || (labelled && (labelled->labels_are_sure ||
+                                      (counts_up(&labelled->cpus) && !starts_with_zero)))
                   ? labelled
                   : plain;
     return !plain || !labelled || *chosen == labelled || plain->is_triangle ||
@@ -190,10 +199,8 @@ static bool has_numbered_edge(const struct sheet *sheet) {
     bool across = true;
     bool down = sheet->row_count > 3;
     for (size_t i = 1; i <= 3; i++) {
-        across &= field_at(sheet->rows, i).type == FIELD_WHOLE &&
-                  field_at(sheet->rows, i).value == (float)i - 1;
-        down = down && field_at(sheet->rows + i, 0).type == FIELD_WHOLE &&
-               field_at(sheet->rows + i, 0).value == (float)i - 1;
+        across &= is_number(field_at(sheet->rows, i), (float)i - 1);
+        down = down && is_number(field_at(sheet->rows + i, 0), (float)i - 1);
     }
     return across || down;
 }
@@ -214,6 +221,7 @@ bool matrix_import(const char *bytes, size_t length, json_t **document, struct e
     for (size_t i = first; i < COUNT_OF(layouts); i++) {
         struct error misfit;
         fits[i].layout = layouts[i];
+        fits[i].labels_may_be_reals = first || field_at(sheet.rows, 0).type == FIELD_TEXT;
         bool has_labels = i >= PLAIN_LAYOUT_COUNT;
         if (fit_layout(&fits[i], &sheet, &misfit)) {
             if (!passed[has_labels])

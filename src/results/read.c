@@ -53,6 +53,21 @@ bool result_parse(const char *bytes, size_t length, json_t **document, struct er
     return true;
 }
 
+static size_t digits_at(const char *text) {
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
+static size_t cell_length(const char *text) {
+    size_t whole = digits_at(text);
+    if (!whole)
+        return text_starts_with(text, "null") ? strlen("null") : 0;
+    size_t fraction = text[whole] == '.' ? digits_at(text + whole + 1) : 0;
+    return fraction ? whole + 1 + fraction : whole;
+}
+
 /* The length of a square of numbers as ccbench writes it, "[[null,1.5],[2,null]]"; 0 for all else.
  */
 static size_t square_length(const char *text) {
@@ -60,13 +75,17 @@ static size_t square_length(const char *text) {
     size_t rows = 0;
     size_t cells = 0;
     while (text_starts_with(at, rows ? ",[" : "[[")) {
-        at += 2;
-        for (const char *end = at + strspn(at, "0123456789.,nul"); at < end; at++)
-            cells += *at == ',';
+        at++;
+        do {
+            size_t length = cell_length(++at);
+            if (!length)
+                return 0;
+            at += length;
+            cells++;
+        } while (*at == ',');
         if (*at++ != ']')
             return 0;
         rows++;
-        cells++;
     }
     return rows && *at == ']' && cells == rows * rows ? (size_t)(at + 1 - text) : 0;
 }

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #include <csv.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -45,8 +44,7 @@ static struct field field_of(char *text, struct reader *reader) {
         *comma = '.';
     char *end = NULL;
     double value = strtod(number, &end);
-    /* By value, since numpy and pandas may write CPU 3 as 3.0. */
-    bool is_whole = value == floor(value);
+    bool is_whole = !number[strspn(number, "0123456789")];
     if (*end || value > 1e9 || (is_label && !is_whole))
         return (struct field){0, FIELD_TEXT};
     reader->row_has_point |= has_point;

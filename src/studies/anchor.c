@@ -1,7 +1,8 @@
 #include "studies/anchor.h"
 
 #include "base/memory.h"
-#include "engine/sampler.h"
+#include "stats/summary.h"
+#include "studies/record.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,16 +38,21 @@ bool anchor_check(struct anchors *anchors, struct session *session, int holder, 
     if (holder == requester)
         return true;
     struct anchor *anchor = anchor_of(anchors, holder, requester);
+    if (isnan(anchor->latency_ns)) {
+        double looks_ns[3];
+        for (size_t i = 0; i < COUNT_OF(looks_ns); i++)
+            if (!time_load(session, anchor->cpus, &looks_ns[i], error))
+                return false;
+        anchor->latency_ns = median_of(looks_ns, COUNT_OF(looks_ns));
+        return true;
+    }
     /* So short a look is rough, most of all with a coarse timer, so it takes two to be sure. */
     double grain_ns = session->engine.timer.step_ticks / session->engine.timer.ticks_per_ns / 50;
     for (int look = 0; look < 2; look++) {
         double now_ns = 0;
         if (!time_load(session, anchor->cpus, &now_ns, error))
             return false;
-        if (isnan(anchor->latency_ns))
-            anchor->latency_ns = now_ns;
-        if (fabs(now_ns - anchor->latency_ns) <=
-            0.4 * fmax(fmin(now_ns, anchor->latency_ns), 10) + grain_ns)
+        if (!are_far_apart(now_ns, anchor->latency_ns, grain_ns))
             return true;
     }
     *moved = true;

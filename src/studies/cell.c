@@ -54,9 +54,9 @@ bool cell_measure(struct cell *cell, struct session *session, struct anchors *an
     return true;
 }
 
-/* Runs are averaged over the placements by rank, so that their median is the mean of the
- * placements' own figures. A run that missed some placements is left out. */
-static struct latency over_placements(const struct cell *cell) {
+/* Each placement's usual runs are averaged with the others' by rank, so that the figure lies among
+ * theirs. There are as many as the placement with the fewest has. */
+static struct latency over_placements(const struct cell *cell, size_t *outlying_runs) {
     size_t measured = 0;
     size_t runs = cell->latencies[0].runs_ns.count;
     for (; measured < cell->trial_count && cell->latencies[measured].runs_ns.count; measured++)
@@ -65,9 +65,11 @@ static struct latency over_placements(const struct cell *cell) {
     for (size_t run = 0; run < runs; run++)
         runs_add(&all.runs_ns, 0);
     for (const struct latency *one = cell->latencies; one < cell->latencies + measured; one++) {
+        AUTO(runs_free) struct runs usual = usual_runs(&one->runs_ns);
+        *outlying_runs = max_size(*outlying_runs, one->runs_ns.count - usual.count);
         for (size_t run = 0; run < runs; run++)
             all.runs_ns.values[run] +=
-                quantile_of(one->runs_ns.values, one->runs_ns.count,
+                quantile_of(usual.values, usual.count,
                             runs > 1 ? (double)run / (double)(runs - 1) : 0.5) /
                 (double)measured;
         double weight = (double)runs / (double)one->runs_ns.count / (double)measured;
@@ -81,7 +83,8 @@ static struct latency over_placements(const struct cell *cell) {
 
 doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
                       json_t *result, json_t *record) {
-    AUTO(latency_free) struct latency all = over_placements(cell);
+    size_t outlying_runs = 0;
+    AUTO(latency_free) struct latency all = over_placements(cell, &outlying_runs);
     record_trial(record, session, &cell->trials[0]);
     if (!all.runs_ns.count && !is_dry_run(session)) {
         record_unmeasured(result, record);
@@ -89,6 +92,8 @@ doubt_set cell_record(const struct cell *cell, const struct session *session, do
     }
     record_observation(record, &cell->observation);
     record_latency(record, session, &all);
+    if (outlying_runs)
+        put_count(record, "outlying_runs", outlying_runs);
     doubt_set doubts = cell->observation.doubts;
     for (size_t i = 0; i < cell->trial_count; i++)
         doubts |= latency_doubts(&cell->latencies[i]);
@@ -101,7 +106,8 @@ doubt_set cell_record(const struct cell *cell, const struct session *session, do
     double low_ns = NAN;
     double high_ns = NAN;
     for (size_t i = 0; i < cell->trial_count; i++) {
-        double pair_ns = runs_figure(&cell->latencies[i].runs_ns);
+        AUTO(runs_free) struct runs usual = usual_runs(&cell->latencies[i].runs_ns);
+        double pair_ns = runs_figure(&usual);
         json_t *pair = append_object(pairs);
         put_ids(pair, "cpus", &cell->trials[i].cpus);
         put_id(pair, "home", cell->trials[i].settings.home);

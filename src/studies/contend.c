@@ -16,6 +16,7 @@ struct bout {
     struct cpu_list cpus; /* borrowed */
     size_t spacing_bytes; /* 0: all on one word */
     struct runs ops_per_s, windows_ns;
+    struct runs line_fairness; /* of each line that had enough operations */
     double operations, attempts;
     double *by_thread; /* operations, over all runs */
 };
@@ -82,8 +83,27 @@ static void keep_windows(struct bout *bout, const struct contest *contest, doubl
 }
 
 /* With fewer operations for each thread, chance alone would make their shares unequal. */
+enum { LEAST_FOR_FAIRNESS = 20 };
+
 static bool has_enough(const struct bout *bout) {
-    return bout->operations >= 20 * (double)bout->cpus.count;
+    return bout->operations >= LEAST_FOR_FAIRNESS * (double)bout->cpus.count;
+}
+
+/* Returns the contest's operations. */
+static double add_contest(struct bout *bout, const struct contest *contest) {
+    size_t threads = contest->thread_count;
+    AUTO_FREE double *done = allocate(threads, sizeof *done);
+    double total = 0;
+    for (size_t i = 0; i < threads; i++) {
+        done[i] = (double)contest->contenders[i].operations;
+        total += done[i];
+        bout->by_thread[i] += done[i];
+        bout->attempts += (double)contest->contenders[i].attempts;
+    }
+    bout->operations += total;
+    if (total >= LEAST_FOR_FAIRNESS * (double)threads)
+        runs_add(&bout->line_fairness, fairness_of(done, threads));
+    return total;
 }
 
 static bool run_bout(struct contend_study *contend, struct session *session, struct bout *bout,
@@ -114,12 +134,7 @@ static bool run_bout(struct contend_study *contend, struct session *session, str
          contest.line_set++) {
         if (!run_contest(contend, session, &contest, error))
             return false;
-        for (size_t i = 0; i < threads; i++) {
-            done += (double)contenders[i].operations;
-            bout->by_thread[i] += (double)contenders[i].operations;
-            bout->operations += (double)contenders[i].operations;
-            bout->attempts += (double)contenders[i].attempts;
-        }
+        done += add_contest(bout, &contest);
         elapsed_ticks += span_ticks(&contest);
         keep_windows(bout, &contest, ticks_per_ns);
     }
@@ -159,6 +174,9 @@ static void record_point(const struct bout *bout, json_t *record) {
     record_runs(record, "ops", "per_s", &bout->ops_per_s);
     put_number(record, "fairness",
                has_enough(bout) ? fairness_of(bout->by_thread, bout->cpus.count) : NAN);
+    /* Each line may favour other threads, which the shares of all lines together would hide. */
+    put_number(record, "line_fairness",
+               mean_of(bout->line_fairness.values, bout->line_fairness.count));
     put_number(record, "success_rate",
                bout->operation == OP_CAS || bout->operation == OP_TAS
                    ? bout->operations / bout->attempts
@@ -218,6 +236,7 @@ static void free_contend(struct study *study) {
         runs_free(&bout->ops_per_s);
 
         runs_free(&bout->windows_ns);
+        runs_free(&bout->line_fairness);
         free(bout->by_thread);
     }
     cpu_list_free(&contend->cpus);

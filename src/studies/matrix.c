@@ -32,7 +32,8 @@ struct matrix_study {
 };
 
 double matrix_cell_s(const struct session *session) {
-    return 0.4e-3 + session->warm_up_s / 10;
+    /* Under the performance governor, a core wakes at full speed. */
+    return 0.3e-3 + (session->warm_up_s > 0.02 ? session->warm_up_s / 10 : 0);
 }
 
 size_t matrix_cells_done(const struct study *study) {
@@ -170,9 +171,8 @@ static struct square median_over_passes(const struct matrix_study *matrix,
                 values[count++] = pass->values[i];
         medians.values[i] = (float)quantile_in_place(values, count, 0.5);
         counts->empty += !count && i / size != i % size;
-        counts->unsteady +=
-            quantile_in_place(values, count, 0.9) - quantile_in_place(values, count, 0.1) >
-            0.4 * fmax(medians.values[i], 10);
+        counts->unsteady += are_far_apart(quantile_in_place(values, count, 0.1),
+                                          quantile_in_place(values, count, 0.9), 0);
     }
     return medians;
 }
@@ -182,7 +182,8 @@ static void record_matrix(const struct study *study, struct session *session) {
     json_t *result = study_add_result(study, session, "matrix");
     record_event(result, session, matrix->request.event, &matrix->request.settings);
     put_text(result, "homed", "holder");
-    warn_of_other_homes(result, session->topology);
+    for (size_t i = 0; i < matrix->cpus.count; i++)
+        warn_of_other_home(result, session->topology, matrix->cpus.ids[i]);
     put_text(result, "state", state_names[matrix->state]);
     put_known_count(result, "batch", matrix->batch);
     put_count(result, "passes",

@@ -20,21 +20,32 @@ double runs_figure(const struct runs *runs) {
     return median_of(runs->values, runs->count);
 }
 
-void record_runs(json_t *record, const char *name, const char *unit, const struct runs *runs) {
-    put_number(record, label_of("%s_%s", name, unit).text, runs_figure(runs));
-    /* The median outvotes a run on a machine that had changed. Left in the spread, that run would
-     * hide every real difference from a comparison. */
+struct runs usual_runs(const struct runs *runs) {
     double figure = runs_figure(runs);
-    AUTO(runs_free) struct runs near = {0};
+    struct runs near = {0};
     for (size_t i = 0; i < runs->count; i++)
         if (runs->values[i] < 1.5 * figure && 1.5 * runs->values[i] > figure)
             runs_add(&near, runs->values[i]);
-    const struct runs *usual = near.count >= 2 && 2 * near.count > runs->count ? &near : runs;
+    if (near.count >= 2 && 2 * near.count > runs->count)
+        return near;
+    runs_free(&near);
+    for (size_t i = 0; i < runs->count; i++)
+        runs_add(&near, runs->values[i]);
+    return near;
+}
+
+bool are_far_apart(double a_ns, double b_ns, double grain_ns) {
+    return fabs(a_ns - b_ns) > 0.4 * fmax(fmin(a_ns, b_ns), 10) + grain_ns;
+}
+
+void record_runs(json_t *record, const char *name, const char *unit, const struct runs *runs) {
+    put_number(record, label_of("%s_%s", name, unit).text, runs_figure(runs));
+    AUTO(runs_free) struct runs usual = usual_runs(runs);
     put_number(record, label_of("%s_spread_%s", name, unit).text,
-               deviation_of(usual->values, usual->count));
+               deviation_of(usual.values, usual.count));
     put_count(record, "runs", runs->count);
-    if (usual->count < runs->count)
-        put_count(record, "outlying_runs", runs->count - usual->count);
+    if (usual.count < runs->count)
+        put_count(record, "outlying_runs", runs->count - usual.count);
 }
 
 void latency_add(struct latency *latency, const struct trial *trial,
@@ -168,12 +179,12 @@ void record_unmeasured(json_t *result, json_t *record) {
                 "--budget.");
 }
 
-void warn_of_other_homes(json_t *result, const struct topology *topology) {
-    for (const struct cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++)
-        if (cpu->in_affinity && default_home(topology, cpu) != cpu->node)
-            result_warn(result, "homed_elsewhere",
-                        "Some CPUs' own nodes have no memory that this process may use, so their "
-                        "lines are homed on the nearest node that has.");
+void warn_of_other_home(json_t *result, const struct topology *topology, int holder) {
+    const struct cpu *cpu = topology_cpu(topology, holder);
+    if (default_home(topology, cpu) != cpu->node)
+        result_warn(result, "homed_elsewhere",
+                    "Some CPUs' own nodes have no memory that this process may use, so their "
+                    "lines are homed on the nearest node that has.");
 }
 
 bool verify_placement(struct session *session, doubt_set *doubts, struct error *error) {

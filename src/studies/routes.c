@@ -172,12 +172,15 @@ bool routes_measure_nodes(struct routes *routes, enum route_rank last_rank, stru
     for (enum route_rank rank = 0; rank <= last_rank; rank++)
         for (struct route *route = routes->items;
              route < routes->items + routes->count && session_elapsed_s(session) < deadline_s;
-             route++)
-            if (route->rank == rank && route->gb_per_s.count < routes->run_count &&
-                !route->skipped.text[0] &&
-                !(measure_idle_latency(route, session, doubts, error) &&
-                  flow(route, session, false, error)))
+             route++) {
+            if (route->rank != rank || route->last_run == routes->run_count ||
+                route->skipped.text[0])
+                continue;
+            route->last_run = routes->run_count;
+            if (!measure_idle_latency(route, session, doubts, error) ||
+                !flow(route, session, false, error))
                 return false;
+        }
     return true;
 }
 

@@ -40,11 +40,14 @@ static void describe_topology(json_t *out, const struct topology *topology) {
 bool session_open(struct session *session, const struct topology *topology, const struct port *port,
                   const struct identity *identity, struct rig *rig, uint64_t seed, json_t *document,
                   struct error *error) {
-    *session =
-        (struct session){.topology = topology,
-                         .port = rig ? rig->port : *port,
-                         .document = document,
-                         .warm_up_s = (rig ? rig->warm_up_ns : warm_up_ns_on(identity)) / 1e9};
+    static const struct identity assumed = {.governor = {"performance"}};
+    *session = (struct session){
+        .topology = topology,
+        .port = rig ? rig->port : *port,
+        .document = document,
+        .warm_up_s = (rig ? rig->warm_up_ns
+                          : warm_up_ns_on(topology->is_this_machine ? identity : &assumed)) /
+                     1e9};
     if (rig && !engine_open(&session->engine, rig, seed, error))
         return false;
     session->start_ns = rig ? engine_now_ns(&session->engine) : 0;

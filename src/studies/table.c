@@ -116,6 +116,13 @@ static bool run_table(struct study *study, struct session *session, double deadl
 
 static doubt_set record_cell(const struct table_study *table, const struct session *session,
                              const struct table_cell *slot, json_t *result, json_t *record) {
+    for (const struct trial *trial = slot->cell.trials;
+         slot->state != STATE_INVALID && slot->homing != HOMED_AT_THIRD &&
+         trial < slot->cell.trials + slot->cell.trial_count;
+         trial++)
+        warn_of_other_home(
+            result, session->topology,
+            trial->cpus.ids[slot->homing == HOMED_AT_HOLDER ? 0 : trial_headline(trial)->role]);
     if (slot->cell.trial_count) {
         doubt_set doubts =
             cell_record(&slot->cell, session, table->request.precision, result, record);
@@ -147,7 +154,7 @@ static void record_table(const struct study *study, struct session *session) {
             json_object_del(result, "expected_s");
         is_first = false;
         put_text(result, "homed", homing_names[homing]);
-        warn_of_other_homes(result, session->topology);
+
         put_number(result, "precision", table->request.precision);
         json_t *cells = put_array(result, "cells");
         json_t *sharers = put_array(result, "sharers");

@@ -25,10 +25,10 @@ static void add_result(const struct view *view, size_t kind) {
     views[kind].view(view);
     double expected_s = get_number(view->result, "expected_s");
     if (get_flag(view->source->document, "dry_run") && expected_s >= 0)
-        page_say(view->page, TEXT_NOTE, "Nothing was measured. It would take about %.2g%s.",
+        page_say(view->page, TEXT_NOTE, "Nothing was measured. It would take about %.2g%s%s.",
                  expected_s < 90 ? expected_s : expected_s / 60,
-                 expected_s < 90 ? " s" : " minutes")
-            ->in_summary = kind == 0;
+                 expected_s < 90 ? " s" : " minutes",
+                 get_text(view->machine, "kernel")[0] ? "" : ", under the performance governor");
     FOR_EACH_ITEM (warning, json_object_get(view->result, "warnings"))
         page_say(view->page, TEXT_WARNING, "%s (%s): %s", get_text(warning, "code"),
                  get_text(view->result, "event")[0] && kind == 1 ? get_text(view->result, "event")

@@ -21,7 +21,7 @@ static void add_points(const struct view *view) {
                                     "Threads on one line: throughput, percentiles of latency in "
                                     "%s, and the least and most shares",
                                     unit_names[view->unit]),
-                           "op|>threads|>Mops/s|>50%|>90%|>99%|>success|>shares, %|>fairness");
+                           "op|>threads|>Mops/s|>50%|>90%|>99%|>success|>shares, %|>Jain|>by line");
     table->first_column_groups = true;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         bool named = false;
@@ -47,6 +47,7 @@ static void add_points(const struct view *view) {
             table_add_cell(table, isnan(least) ? "-" : "%s-%s", label_of_number(100 * least).text,
                            label_of_number(100 * most).text);
             table_add_number(table, get_number(point, "fairness"));
+            table_add_number(table, get_number(point, "line_fairness"));
             view_fact(view, label_of_number(millions(point)).text, "contend %s %.0f", order[i],
                       get_number(point, "threads"));
         }
@@ -117,7 +118,8 @@ void view_contend(const struct view *view) {
     add_points(&timed);
     page_say(view->page, TEXT_NOTE,
              "A CAS operation retries until it has added 1. A TAS operation takes a spin lock, "
-             "adds 1 and releases it. Fairness is Jain's index of the shares. Each count was "
+             "adds 1 and releases it. Jain is the fairness index of the shares, which are over "
+             "several lines; by line, it is the mean of each line's own. Each count was "
              "checked against the "
              "line's final value. The percentiles are of operations timed one by one, rounded to "
              "the timer's step. "

@@ -102,9 +102,11 @@ static void add_nodes(const struct view *view) {
         table_add_cell(table, "%s", latency_label(view, route).text);
         table_add_number(table, get_number(route, "read_gb_per_s"));
     }
-    page_say(view->page, TEXT_NOTE,
-             "Quote these as the latency of memory. The end of the curve is often higher, as it "
-             "includes TLB misses, most of all in a guest.");
+    if (!get_flag(view->source->document, "dry_run"))
+        page_say(
+            view->page, TEXT_NOTE,
+            "Quote these as the latency of memory. The end of the curve is often higher, as it "
+            "includes TLB misses, most of all in a guest.");
     say_bandwidth(view);
 }
 

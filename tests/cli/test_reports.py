@@ -65,6 +65,7 @@ class Reports(ProductTest):
     def test_compare_finds_damage_in_and_after_the_cells_that_it_skips(self):
         whole = self.read(FIXTURE)
         self.refuses(2, "latency_ns[0] has 3 values", "compare", FIXTURE, self.write("wide.json", whole.replace('"latency_ns":[[', '"latency_ns":[[1,')))
+        self.refuses(2, "line 1, column", "compare", FIXTURE, self.write("torn.json", whole.replace('"latency_ns":[[null', '"latency_ns":[[..nul..9')))
         self.refuses(2, f"column {len(whole) - 20}:", "compare", FIXTURE, self.write("cut.json", whole[:-20]))
 
     def on_terminal(self, rows, columns, *words):

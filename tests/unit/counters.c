@@ -328,9 +328,9 @@ END_TEST
 /* The command stops us while it faults, so that a ring of one page must overflow, and then lets us
  * catch up, so that records wrap round its end. */
 START_TEST(lost_samples_are_counted) {
-    const char *const words[] = {"sh", "-c",
-                                 "kill -STOP $PPID; for i in 1 2 3 4 5 6 7 8 9; do env true; done; "
-                                 "kill -CONT $PPID; sleep 0.6; env true"};
+    const char *script = "kill -STOP $PPID; for i in 1 2 3 4 5 6 7 8 9; do env true; done; "
+                         "kill -CONT $PPID; sleep 0.6; env true";
+    const char *const words[] = {"sh", "-c", script};
     AUTO_JSON json_t *document = document_new();
     struct counting_job job = {.processor = processor_under(""),
                                .words = words,

@@ -148,6 +148,17 @@ START_TEST(every_layout_gives_the_same_matrix) {
 }
 END_TEST
 
+START_TEST(round_latencies_are_not_taken_for_labels) {
+    static const char *const squares[] = {
+        "0,25,26,27\n25,0,28,33\n26,28,0,29\n27,33,29,0\n",
+        ",25.0,31.0,40.0\n25.0,,28.0,33.0\n31.0,28.0,,29.0\n40.0,33.0,29.0,\n"};
+    AUTO_JSON json_t *document = NULL;
+    struct error error;
+    ASSERT_DONE(result_parse(squares[_i], strlen(squares[_i]), &document, &error), error);
+    ck_assert_uint_eq(json_array_size(json_object_get(first_result(document), "cpus")), 4);
+}
+END_TEST
+
 START_TEST(bad_files_get_their_place) {
     static const char *const cases[][2] = {
         {" \n", "empty"},
@@ -223,6 +234,7 @@ void add_result_tests(TCase *tests) {
     tcase_add_loop_test(tests, damaged_documents_never_crash, 0, 2 * COUNT_OF(command_lines));
     tcase_add_test(tests, damaged_matrices_never_crash);
     tcase_add_test(tests, every_layout_gives_the_same_matrix);
+    tcase_add_loop_test(tests, round_latencies_are_not_taken_for_labels, 0, 2);
     tcase_add_test(tests, bad_files_get_their_place);
     tcase_add_loop_test(tests, only_the_real_change_is_called_different, 0, 2);
 }
