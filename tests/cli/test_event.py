@@ -34,7 +34,7 @@ class Layout(ProductTest):
         self.assertNotRegex(summary, r"avg :|%  \|")
 
     def test_a_thread_with_two_steps_has_two_blocks(self):
-        text = self.ccbench("--steps", "x:store y:load y:fai", "-x", X, "-y", Y, "-r300", "-p2").stdout
+        text = self.ccbench("--steps", "x:store y:swap y:fai", "-x", X, "-y", Y, "-r300", "-p2").stdout
         self.assertRegex(text, thread(1, blocks=2))
         self.assertIn("Results 2 from Core 1 : FAI", text)
 
