@@ -44,6 +44,7 @@ struct play {
     struct move *moves; /* at once, there is one for each thread */
     size_t move_count;
     bool at_once;
+    bool starts_uncached; /* no cache may hold any line near the measured ones */
     int home;
     size_t line_set; /* each number gives other lines, up to MOST_LINES / LIVE_LINES */
     size_t live_lines, lines_per_round;

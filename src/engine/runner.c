@@ -160,6 +160,22 @@ static uint32_t *word_of(const struct performance *show, size_t line) {
     return (uint32_t *)(show->lines.base + show->lines.offsets[line]);
 }
 
+/* AMD's directory tracks regions. If another die holds any line of one, as it may from zeroing the
+ * page or from an earlier play, a load from memory waits for that die to answer. */
+static void flush_regions(const struct performance *show) {
+    enum { REGION_BYTES = 4096, MOST_REGION_LINES = REGION_BYTES / 16 };
+    const struct port *port = &show->hardware->rig.port;
+    uint32_t offsets[MOST_REGION_LINES];
+    size_t count = min_size(REGION_BYTES / port->line_bytes, MOST_REGION_LINES);
+    for (size_t i = 0; i < count; i++)
+        offsets[i] = (uint32_t)(i * port->line_bytes);
+    uint64_t sum = 0;
+    for (size_t line = 0; line < show->play->live_lines; line++)
+        port->kernels[KERNEL_FLUSH].bare(show->lines.base +
+                                             (show->lines.offsets[line] & -(uint32_t)REGION_BYTES),
+                                         offsets, count, 0, 0, &sum);
+}
+
 static void perform(void *context, size_t thread) {
     struct performance *show = context;
     struct play *play = show->play;
@@ -222,6 +238,8 @@ bool hardware_play(struct rig *rig, struct play *play, struct error *error) {
     }
     for (size_t line = 0; line < play->live_lines; line++)
         *word_of(&show, line) = play->initial_value;
+    if (play->starts_uncached)
+        flush_regions(&show);
 
     if (!team_run(show.hardware->team, play->cpus, play->thread_count, perform, &show, error))
         return false;

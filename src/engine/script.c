@@ -96,6 +96,7 @@ void script_write(struct script *script, const struct engine *engine, const stru
                 .moves = allocate_apart(trial->action_count, sizeof(struct move)),
                 .move_count = trial->action_count,
                 .at_once = at_once,
+                .starts_uncached = trial->state == STATE_INVALID,
                 .home = trial->settings.home,
                 .live_lines = at_once ? 1 : min_size(trial->settings.lines, LIVE_LINES),
                 .initial_value = flag_is_set ? FLAG_SET : 0,

@@ -33,8 +33,9 @@ bool cell_measure(struct cell *cell, struct session *session, struct anchors *an
                   double precision, struct error *error) {
     const struct trial *trial = &cell->trials[index];
     double expected_s = cell_trial_expected_s(cell, index);
+    /* The precision is the cell's, and that is the mean of its placements. */
     struct sampling sampling = {.samples = LEAST_SAMPLES,
-                                .precision = precision,
+                                .precision = precision * sqrt((double)cell->trial_count),
                                 .limit_s =
                                     (0.02 + 5 * expected_s) * fmax(1, 1e-4 / precision / precision),
                                 .blocks = BLOCKS,
@@ -97,10 +98,13 @@ doubt_set cell_record(const struct cell *cell, const struct session *session, do
     doubt_set doubts = cell->observation.doubts;
     for (size_t i = 0; i < cell->trial_count; i++)
         doubts |= latency_doubts(&cell->latencies[i]);
-    /* The mean of the placements may be as precise as was asked, though one of them is not. */
+    /* Only the precision of the whole cell matters. The margin is for rounding, and unequal
+     * placements. */
     double latency_ns = get_number(record, "latency_ns");
-    if (get_number_at(record, "interval_ns", 1) - latency_ns <= precision_ns(precision, latency_ns))
-        doubts &= ~doubt_if(true, DOUBT_IMPRECISE);
+    doubts &= ~doubt_if(true, DOUBT_IMPRECISE);
+    doubts |= doubt_if(get_number_at(record, "interval_ns", 1) - latency_ns >
+                           1.05 * precision_ns(precision, latency_ns),
+                       DOUBT_IMPRECISE);
     record_doubts(record, doubts);
     json_t *pairs = put_array(record, "pairs");
     double low_ns = NAN;

@@ -60,7 +60,7 @@ struct run {
     int cpus[2];
     char *memory;
     alignas(256) atomic_int turn;
-    struct line *first;
+    struct line *first, *lines[LINES];
 };
 
 static double now_ns(void) {
@@ -101,7 +101,10 @@ static double trimmed_mean(double *values, size_t count) {
     return sum / (double)count;
 }
 
-static struct line *link_lines(char *memory, size_t set, struct line **lines) {
+static void link_lines(struct run *run, int round) {
+    char *memory = run->memory;
+    struct line **lines = run->lines;
+    size_t set = (size_t)round / ROUNDS_PER_POOL;
     size_t order[LINES] = {0};
     shuffle(order, LINES);
     for (size_t i = 0; i < LINES; i++)
@@ -109,24 +112,24 @@ static struct line *link_lines(char *memory, size_t set, struct line **lines) {
                                    (order[i] * 11 + set) % 32 * 128);
     for (size_t i = 0; i < LINES; i++)
         lines[i]->next = lines[(i + 1) % LINES];
-    return lines[0];
+    run->first = lines[0];
 }
 
 static void *hold(void *argument) {
     struct run *run = argument;
     pin(run->cpus[0]);
     bool flushes = strcmp(run->state, "modified") != 0;
-    bool loads = flushes && strcmp(run->state, "invalid") != 0;
+    bool invalid = strcmp(run->state, "invalid") == 0;
     for (int round = 0; round < ROUNDS; round++) {
         while (run->turn != 2 * round) {
         }
-        struct line *lines[LINES];
-        run->first = link_lines(run->memory, (size_t)round / ROUNDS_PER_POOL, lines);
+        if (!invalid)
+            link_lines(run, round);
         _mm_mfence();
         for (size_t i = 0; flushes && i < LINES; i++)
-            _mm_clflush(lines[i]);
+            _mm_clflush(run->lines[i]);
         _mm_mfence();
-        if (loads)
+        if (flushes && !invalid)
             chase_load(run->first, false);
         run->turn++;
     }
@@ -154,6 +157,9 @@ static double request(struct run *run, chase *walk) {
         if (shared)
             fences[round] =
                 time_chase(chase_fai, run->first, true) - time_chase(chase_fai, run->first, false);
+
+        if (strcmp(run->state, "invalid") == 0)
+            link_lines(run, round + 1);
         run->turn++;
     }
     qsort(fences, ROUNDS, sizeof *fences, ascending);
@@ -227,8 +233,17 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "chase") == 0)
         return printf("%f\n", cycle(strtoull(argv[2], NULL, 10))) < 0;
 
+    /* For Invalid lines, only the requester ever holds a line of these pages. On AMD, a load from
+     * memory is slower while another die holds any line near it. */
+    bool invalid = strcmp(run.state, "invalid") == 0;
+    pin(run.cpus[invalid]);
     run.memory = mmap(NULL, (size_t)POOLS * LINES * PAGE, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    for (size_t at = 0; invalid && at < (size_t)POOLS * LINES * PAGE; at += 64)
+        _mm_clflush(run.memory + at);
+    _mm_mfence();
+    if (invalid)
+        link_lines(&run, 0);
     for (size_t i = 0; i < sizeof walks / sizeof *walks; i++) {
         if (strcmp(argv[1], walks[i].name) != 0)
             continue;
