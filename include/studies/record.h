@@ -56,7 +56,6 @@ void record_latency(json_t *record, const struct session *session, const struct 
 void record_observation(json_t *record, const struct observation *observation);
 
 /* The codes alone, for a cell; and as warnings with their remedies, for a result. */
-
 void record_doubts(json_t *record, doubt_set doubts);
 void warn_of_doubts(json_t *result, doubt_set doubts);
 

@@ -2,7 +2,7 @@
 
 /* What every study of one run shares: the machine, the engine, and the document being filled. */
 
-#include "engine/engine.h"
+#include "engine/sampler.h"
 #include "machine/identity.h"
 #include "results/document.h"
 
@@ -34,6 +34,11 @@ static inline bool is_dry_run(const struct session *session) {
 }
 
 double session_elapsed_s(const struct session *session);
+
+/* Plans the event on two CPUs, and times its headline step alone. `home` may be ABSENT. */
+bool session_measure_pair(struct session *session, const struct event *event, const int *cpus,
+                          int home, const struct sampling *sampling,
+                          struct measurement *measurement, struct error *error);
 
 /* Notes that work which was expected to take `expected_s` is done. */
 void session_advance(struct session *session, const char *activity, double expected_s);

@@ -69,3 +69,9 @@ struct label topology_in_words(const json_t *topology);
 /* Builds the whole page. `selection`, unless null, keeps only the shapes with those names. */
 bool page_build(const struct sources *sources, enum unit unit, const char *selection,
                 struct page *page, struct error *error);
+
+/* Whether the state check found the line in a state other than `state`. */
+bool saw_other_state(const json_t *record, const char *state);
+
+/* In the order in which they were first put. The caller frees the string. */
+char *keys_joined(json_t *object, const char *separator);

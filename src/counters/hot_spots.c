@@ -34,9 +34,10 @@ void hot_spots_add(struct hot_spots *spots, const char *function, const char *ob
     json_t *entry = add_weight(spots->functions, function_key, weight);
     put_text(entry, "name", function);
     put_text(entry, "object", object);
-    spots->without_line += file ? 0 : weight;
-    if (!file)
+    if (!file) {
+        spots->without_line += weight;
         return;
+    }
     AUTO_FREE char *line_key = text_of("%s\n%d", file, line);
     entry = add_weight(spots->lines, line_key, weight);
     put_text(entry, "file", file);

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "counters/l3.h"
 #include "counters/tables.h"
-
 #include "machine/topology.h"
 
 #include <ctype.h>

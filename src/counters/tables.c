@@ -75,8 +75,8 @@ const size_t generic_event_count = COUNT_OF(generic_events);
 #define WORDS_1 "ALU, LEA, FMA, FP multiply, FP add"
 #define COVE_PORT_0 "ALU, shift, branch, vector ALU, FMA, FP divide"
 #define COVE_PORT_1 "ALU, integer multiply and divide, vector below 512 bits"
-#define FILLS(name, designs, mask)                                                                 \
-    EVENT("ls_dmnd_fills_from_sys." name, designs, (mask) << 8 | 0x43)
+#define FILLS_NAME(name) "ls_dmnd_fills_from_sys." name
+#define FILLS(name, designs, mask) EVENT(FILLS_NAME(name), designs, (mask) << 8 | 0x43)
 
 const struct native_event native_events[] = {
     {"uops_dispatched_port.port_0", BRIDGES, 0x01A1, "ALU, FP multiply, divide"},
@@ -203,7 +203,6 @@ const struct native_event native_events[] = {
 };
 const size_t native_event_count = COUNT_OF(native_events);
 
-#define FILLS_NAME(name) "ls_dmnd_fills_from_sys." name
 #define REFILLS_NAME(name) "ls_refills_from_sys.ls_mabresp_" name
 
 const struct spelling spellings[] = {

@@ -10,6 +10,13 @@ const struct doubt_info doubt_infos[DOUBT_COUNT] = {
         {"blocks_disagree",
          "The latency changed during the run, so its figures mix unlike conditions. Run again on a "
          "quiet machine; in a guest, have the vCPUs pinned."},
+    [DOUBT_UNFINISHED] = {"unfinished", "The run ended before all of this was measured. If a "
+                                        "survey's time ran out, raise --budget."},
+    [DOUBT_HOMED_ELSEWHERE] = {"homed_elsewhere",
+                               "Some CPUs' own nodes have no memory that this process may use, so "
+                               "their lines are homed on the nearest node that has."},
+    [DOUBT_FENCE_IGNORED] = {"fence_ignored",
+                             "A chase has no place for a fence, so -e does not apply."},
     [DOUBT_REMOTE_AS_LOCAL] =
         {"remote_as_local",
          "A remote access cost little more than a local one, so these CPUs seem to share a core. "

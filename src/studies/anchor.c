@@ -11,13 +11,9 @@ static bool time_load(struct session *session, const int *cpus, double *latency_
                       struct error *error) {
     static const struct sampling sampling = {
         .samples = 32, .limit_s = 1, .blocks = 2, .least_batch = 8, .takes_any_noise = true};
-    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
-    settings.headline_only = true;
-    AUTO(trial_free) struct trial trial = {0};
     AUTO(measurement_free) struct measurement measurement = {0};
-    if (!trial_plan_on(session->topology, &session->port, event_in_grid(OP_LOAD, STATE_MODIFIED),
-                       cpus, 2, &settings, &trial, error) ||
-        !measure(&session->engine, &trial, &sampling, &measurement, error))
+    if (!session_measure_pair(session, event_in_grid(OP_LOAD, STATE_MODIFIED), cpus, ABSENT,
+                              &sampling, &measurement, error))
         return false;
     *latency_ns = measurement.latency_ns;
     return true;

@@ -234,7 +234,6 @@ static void free_contend(struct study *study) {
     struct contend_study *contend = (struct contend_study *)study;
     for (struct bout *bout = contend->bouts; bout < contend->bouts + contend->bout_count; bout++) {
         runs_free(&bout->ops_per_s);
-
         runs_free(&bout->windows_ns);
         runs_free(&bout->line_fairness);
         free(bout->by_thread);

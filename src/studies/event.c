@@ -161,9 +161,8 @@ static bool run_trial(struct session *session, const struct event_request *reque
     warn_of_doubts(result, doubt_if(chases && shown.page_bytes == base_page_bytes() &&
                                         trial->settings.chase_bytes > MIB,
                                     DOUBT_SMALL_PAGES));
-    if (request->settings.fence != trial->settings.fence)
-        result_warn(result, "fence_ignored",
-                    "A chase has no place for a fence, so -e does not apply.");
+    warn_of_doubts(result,
+                   doubt_if(request->settings.fence != trial->settings.fence, DOUBT_FENCE_IGNORED));
     if (fence_matters(trial))
         put_number(result, "auto_latency_ns", true_ns);
     if (chases)

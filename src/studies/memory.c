@@ -58,7 +58,6 @@ static bool run_memory(struct study *study, struct session *session, double dead
         doubt_if(!memory->chaser.small_pages && memory->chaser.page_bytes == base_page_bytes(),
                  DOUBT_SMALL_PAGES);
     return routes_measure_loaded(&memory->loaded, session, &memory->chaser, error) &&
-
            routes_measure_nodes(&memory->nodes, ROUTE_OTHER, session, deadline_s, &study->doubts,
                                 error);
 }

@@ -174,17 +174,13 @@ void warn_of_doubts(json_t *result, doubt_set doubts) {
 
 void record_unmeasured(json_t *result, json_t *record) {
     put_text(record, "skipped", "the run ended before its turn");
-    result_warn(result, "unfinished",
-                "The run ended before all of this was measured. If a survey's time ran out, raise "
-                "--budget.");
+    warn_of_doubts(result, doubt_if(true, DOUBT_UNFINISHED));
 }
 
 void warn_of_other_home(json_t *result, const struct topology *topology, int holder) {
     const struct cpu *cpu = topology_cpu(topology, holder);
-    if (default_home(topology, cpu) != cpu->node)
-        result_warn(result, "homed_elsewhere",
-                    "Some CPUs' own nodes have no memory that this process may use, so their "
-                    "lines are homed on the nearest node that has.");
+    warn_of_doubts(result,
+                   doubt_if(default_home(topology, cpu) != cpu->node, DOUBT_HOMED_ELSEWHERE));
 }
 
 bool verify_placement(struct session *session, doubt_set *doubts, struct error *error) {

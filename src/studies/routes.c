@@ -84,8 +84,8 @@ struct routes routes_under_load(const struct session *session, const struct chas
     for (size_t i = 0; i < COUNT_OF(pauses_cycles); i++) {
         struct route *route = add_route(&routes, session->topology, cpu->node, chaser->home,
                                         cores_of_node(session->topology, cpu->node, cpu));
-        /* The first point is the idle one. */
         route->rank = ROUTE_OTHER;
+        /* The first point is the idle one. */
         if (i)
             route->pause_cycles = pauses_cycles[i];
         else
@@ -153,14 +153,9 @@ static bool measure_idle_latency(struct route *route, struct session *session, d
     }
     static const struct sampling sampling = {
         .samples = 1024, .limit_s = 1, .blocks = 16, .least_batch = 8, .retries = 1};
-    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
-    settings.home = route->memory_node;
-    settings.headline_only = true;
-    AUTO(trial_free) struct trial trial = {0};
     AUTO(measurement_free) struct measurement measurement = {0};
-    if (!trial_plan_on(session->topology, &session->port, event_in_grid(OP_LOAD, STATE_INVALID),
-                       (int[]){cpu, cpu}, 2, &settings, &trial, error) ||
-        !measure(&session->engine, &trial, &sampling, &measurement, error))
+    if (!session_measure_pair(session, event_in_grid(OP_LOAD, STATE_INVALID), (int[]){cpu, cpu},
+                              route->memory_node, &sampling, &measurement, error))
         return false;
     runs_add(&route->latency_ns, measurement.latency_ns);
     *doubts |= measurement.doubts & doubt_if(true, DOUBT_BUSY_CPU);

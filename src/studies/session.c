@@ -76,6 +76,18 @@ double session_elapsed_s(const struct session *session) {
     return is_dry_run(session) ? 0 : (engine_now_ns(&session->engine) - session->start_ns) / 1e9;
 }
 
+bool session_measure_pair(struct session *session, const struct event *event, const int *cpus,
+                          int home, const struct sampling *sampling,
+                          struct measurement *measurement, struct error *error) {
+    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
+    settings.home = home;
+    settings.headline_only = true;
+    AUTO(trial_free) struct trial trial = {0};
+    return trial_plan_on(session->topology, &session->port, event, cpus, 2, &settings, &trial,
+                         error) &&
+           measure(&session->engine, &trial, sampling, measurement, error);
+}
+
 void session_advance(struct session *session, const char *activity, double expected_s) {
     session->done_s += expected_s;
     if (!session->progress.show)

@@ -10,18 +10,16 @@
 
 #include <math.h>
 
-enum { ROUNDS = SPREAD_RUNS };
-
 /* The most valuable first. The shares leave some of the budget for overruns and for writing. */
 enum part_id { PART_TABLE, PART_MEMORY, PART_MATRIX, PART_CONTEND, PART_COUNT };
 static const struct {
     const char *name;
     double share;
     size_t runs;
-} plans[PART_COUNT] = {{"table", 0.2, ROUNDS},
+} plans[PART_COUNT] = {{"table", 0.2, SPREAD_RUNS},
                        {"memory", 0.25, 3},
-                       {"matrix", 0.37, ROUNDS},
-                       {"contend", 0.1, ROUNDS}};
+                       {"matrix", 0.37, SPREAD_RUNS},
+                       {"contend", 0.1, SPREAD_RUNS}};
 
 struct part {
     struct study *study;
@@ -92,8 +90,8 @@ static struct study *plan_matrix(struct session *session, struct error *error) {
         request.cpus = &sample;
         request.sampled_from = cores.count;
     }
-    request.passes = (size_t)fmax(1, fmin(passes, ROUNDS));
-    request.runs = ROUNDS;
+    request.passes = (size_t)fmax(1, fmin(passes, SPREAD_RUNS));
+    request.runs = SPREAD_RUNS;
     return matrix_study(session, &request, error);
 }
 
@@ -129,7 +127,7 @@ static void plan_parts(struct session *session, struct part *parts) {
         if (!study)
             continue;
         study->run_count = id == PART_MATRIX
-                               ? ROUNDS
+                               ? SPREAD_RUNS
                                : (size_t)fmax(1, fmin((double)plans[id].runs,
                                                       share_s(session, id) / study->expected_s));
         session->expected_s +=
@@ -144,7 +142,7 @@ static bool run_part(struct session *session, enum part_id id, struct part *part
     double start_s = session_elapsed_s(session);
     double allowed_s =
         fmin(share_s(session, id) - part->spent_s, 0.95 * session->budget_s - start_s);
-    bool is_due = part->runs * ROUNDS <= round * plans[id].runs + plans[id].runs / 2;
+    bool is_due = part->runs * SPREAD_RUNS <= round * plans[id].runs + plans[id].runs / 2;
     if (!part->study || !is_due || allowed_s <= 0 ||
         (id != PART_MATRIX && allowed_s < part->last_s))
         return true;
@@ -162,7 +160,7 @@ bool study_survey(struct session *session, double budget_s, struct error *error)
     struct part parts[PART_COUNT] = {0};
     plan_parts(session, parts);
     bool done = true;
-    for (size_t round = 0; round < ROUNDS && !is_dry_run(session); round++)
+    for (size_t round = 0; round < SPREAD_RUNS && !is_dry_run(session); round++)
         for (enum part_id id = 0; done && id < PART_COUNT; id++)
             done = run_part(session, id, &parts[id], round, error);
 

@@ -85,15 +85,10 @@ static bool is_named(const struct shape *shape, const char *name) {
 
 static bool nothing_is_named(const struct page *page, const char *name, struct error *error) {
     AUTO_JSON json_t *seen = json_object();
-    AUTO_FREE char *choices = text_of("all");
-    for (size_t i = 0; i < page->shape_count; i++) {
-        const char *choice = page->shapes[i]->name.text;
-        if (json_object_get(seen, choice))
-            continue;
-        put_flag(seen, choice, true);
-        AUTO_FREE char *before = choices;
-        choices = text_of("%s, %s", before, choice);
-    }
+    put_flag(seen, "all", true);
+    for (size_t i = 0; i < page->shape_count; i++)
+        put_flag(seen, page->shapes[i]->name.text, true);
+    AUTO_FREE char *choices = keys_joined(seen, ", ");
     return FAIL(error, STATUS_BAD_INPUT,
                 "--select: nothing here is called '%.80s'. The choices are %s.", name, choices);
 }

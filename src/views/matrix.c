@@ -218,8 +218,7 @@ void view_matrix(const struct view *view) {
     }
     add_heat_map(view, quantity);
     FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
-        if (get_text(distance, "observed_state")[0] &&
-            !has_text(distance, "observed_state", get_text(result, "state")))
+        if (saw_other_state(distance, get_text(result, "state")))
             page_say(view->page, TEXT_FINDING, "The line was %s, not %s (%s).",
                      get_text(distance, "observed_state"), get_text(result, "state"),
                      get_text(distance, "distance_label"));

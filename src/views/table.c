@@ -46,8 +46,7 @@ static const json_t *cell_at(const struct grid *grid, const char *operation, con
 }
 
 static bool was_in_another_state(const json_t *cell) {
-    return get_text(cell, "observed_state")[0] &&
-           !has_text(cell, "observed_state", get_text(cell, "state"));
+    return saw_other_state(cell, get_text(cell, "state"));
 }
 
 static bool is_doubted(const json_t *cell) {
@@ -117,17 +116,6 @@ static struct shape *add_grid(const struct view *views, size_t count, const char
     for (size_t i = 0; i < count; i++)
         grid_free(&grids[i]);
     return shape;
-}
-
-static char *keys_joined(json_t *object, const char *separator) {
-    char *joined = text_of("%s", "");
-    const char *key = NULL;
-    json_t *unused = NULL;
-    json_object_foreach (object, key, unused) {
-        AUTO_FREE char *before = joined;
-        joined = text_of("%s%s%s", before, before[0] ? separator : "", key);
-    }
-    return joined;
 }
 
 static void say_legend(const struct view *views, size_t count) {

@@ -64,6 +64,21 @@ struct label spoken_name(const char *name) {
     return spoken;
 }
 
+bool saw_other_state(const json_t *record, const char *state) {
+    return get_text(record, "observed_state")[0] && !has_text(record, "observed_state", state);
+}
+
+char *keys_joined(json_t *object, const char *separator) {
+    char *joined = text_of("%s", "");
+    const char *key = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (object, key, unused) {
+        AUTO_FREE char *before = joined;
+        joined = text_of("%s%s%s", before, before[0] ? separator : "", key);
+    }
+    return joined;
+}
+
 void view_fact(const struct view *view, const char *value, const char *name_format, ...) {
     char name[sizeof(struct label)];
     va_list arguments;
