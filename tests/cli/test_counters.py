@@ -81,7 +81,7 @@ class Stat(CounterTest):
     def test_validate_passes_or_skips_but_never_both(self):
         done = subprocess.run([CCBENCH, "validate", "--format", "json"], capture_output=True, text=True)
         checks = {check["name"]: check for check in json.loads(done.stdout)["results"][0]["checks"]}
-        self.assertEqual((checks["page-faults"]["verdict"], round(checks["page-faults"]["mean"])), ("pass", 256))
+        self.assertEqual((checks["page-faults"]["verdict"], checks["page-faults"]["mean"]), ("pass", 256))
         self.assertEqual(done.returncode, 4 * any(check["verdict"] == "wrong" for check in checks.values()))
         for check in checks.values():
             self.assertEqual(check["verdict"] == "skipped", "mean" not in check)

@@ -12,7 +12,7 @@ NUMBER = r"(-?\d+\.\d|-)"
 BLOCK = (r"\n ---- statistics:\n"
          rf"\[0T\]     avg : {NUMBER} +abs dev : {NUMBER} +std dev : {NUMBER} +num     : 300\n"
          rf"\[0T\]     min : {NUMBER} +\(element: +\d+\)    max     : {NUMBER} +\(element: +\d+\)\n"
-         + "".join(rf"\[0T\] {band:>7} : \d+ +\( +\d+\.\d%  \|  avg: +{NUMBER}  \|  abs dev: +{NUMBER}  \|  std dev: +{NUMBER} = *(-?\d+\.\d%|-) \)\n"
+         + "".join(rf"\[0T\] {band:>7} : \d+ +\( +\d+\.\d%  \|  avg: +{NUMBER}  \|  abs dev: +{NUMBER}  \|  std dev: +{NUMBER} = +(\d+\.\d%|-) \)\n"
                    for band in ("0-10%", "10-25%", "25-50%", "50-75%", "75-100%")) + r"\n")
 
 

@@ -75,7 +75,7 @@ class ProductTest(unittest.TestCase):
     def refuses(self, status, message, *words, **options):
         done = self.ccbench(*words, status=status, **options)
         self.assertIn(message, done.stderr)
-        self.assertLessEqual(sum(not line.startswith("warning: ") for line in done.stderr.splitlines()), 2)
+        self.assertLessEqual(done.stderr.count("\n"), 2)
         self.assertFalse(done.stdout)
 
     def simulated(self, name, shape, command_line):

@@ -67,10 +67,11 @@ class Documents(ProductTest):
             self.ccbench("report", source, "--output", "page.html", "--force")
             matrix = next(result for result in self.document("report", source)["results"] if result["kind"] == "matrix")
             browser.open(self.path("page.html"))
-            x, y = browser.evaluate("(c => (c.scrollIntoView({block: 'center'}), c = c.getBoundingClientRect(), [c.right - 2, c.top + 2]))(document.querySelector('.cells'))")
+            x, y = browser.evaluate("(c => (c.scrollIntoView({block: 'center'}), c = c.getBoundingClientRect(), [c.right - 2, Math.ceil(c.top)]))(document.querySelector('.cells'))")
             browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
             row, column, value = re.fullmatch(r"\D+(\d+), \D+(\d+): ([\d.]+) ns", browser.evaluate("tip.hidden ? '' : tip.textContent")).groups()
-            self.assertAlmostEqual(float(value) / matrix["latency_ns"][matrix["cpus"].index(int(row))][matrix["cpus"].index(int(column))], 1, delta=0.006)
+            self.assertEqual(int(row), matrix["cpus"][0])
+            self.assertAlmostEqual(float(value) / matrix["latency_ns"][0][matrix["cpus"].index(int(column))], 1, delta=0.006)
             methods = [event.get("method") for event in browser.events]
             self.assertFalse({"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening"} & set(methods))
             requests = [event["params"]["request"]["url"] for event in browser.events if event.get("method") == "Network.requestWillBeSent"]

@@ -38,7 +38,7 @@ class Ports(ProductTest):
                 results = lambda *words: json.loads(self.shell(*emulated, *words, "--format", "json").stdout)["results"]
                 # With two CPUs, z shares one with y; the events in which y must have no copy need three.
                 ran = results("-t", "all", "-r", 2000, "-m", "64K") + results("-t", "9,10", "-r", 2000, "--cpus", f"{CPUS[0]},{CPUS[1]},{CPUS[1]}")
-                self.assertLessEqual({result["event"] for result in ran} - {result["event"] for result in ran if result.get("samples", 0) > 0},
+                self.assertLessEqual({result["event"] for result in ran} - {result["event"] for result in ran if result.get("samples") == 2000},
                                      {f"{operation}_ON_SHARED_NO_COPY" for operation in ("STORE", "CAS", "FAI", "TAS", "SWAP")} if len(CPUS) < 3 else set())
                 self.assertEqual({result["atomics"] for result in ran}, {atomics})
                 self.assertTrue(all(point["ops_per_s"] > 0 for point in results("contend", "--threads", 2)[0]["points"]))

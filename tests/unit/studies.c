@@ -66,6 +66,18 @@ START_TEST(a_change_between_figures_is_noticed) {
 }
 END_TEST
 
+START_TEST(a_coarse_timer_is_not_taken_for_a_change) {
+    AUTO_JSON json_t *document =
+        must_simulate(&(struct machine_model){.shape = SERVER, .protocol = MOESI, .step_ns = 42},
+                      "table --pairs 1");
+    ck_assert(!has_warning(first_result(document), "blocks_disagree"));
+    FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells"))
+        if (has_text(cell, "event", "FAI_ON_MODIFIED"))
+            ASSERT_NEAR(get_number(cell, "latency_ns"), model_ns(cell, false) + MODEL_WRITE_NS,
+                        0.02);
+}
+END_TEST
+
 START_TEST(the_matrix_recovers_the_groups) {
     AUTO_JSON json_t *document =
         must_simulate(&server, "matrix --cpus all --passes 1 --tightest 6");
@@ -216,6 +228,7 @@ void add_study_tests(TCase *tests) {
     tcase_add_test(tests, an_outvoted_run_does_not_widen_the_spread);
     tcase_add_test(tests, the_table_recovers_every_cell);
     tcase_add_test(tests, a_change_between_figures_is_noticed);
+    tcase_add_test(tests, a_coarse_timer_is_not_taken_for_a_change);
     tcase_add_test(tests, the_matrix_recovers_the_groups);
     tcase_add_test(tests, the_matrix_names_what_is_odd);
     tcase_add_test(tests, memory_finds_the_levels_and_the_nodes);
