@@ -18,6 +18,8 @@ struct command {
     const char *name;     /* null for the main job */
     const char *operands; /* for the usage line; null if it takes none */
     const char *summary;
+    const char *kinds; /* of the results that it can give, parted by spaces; null if that depends on
+                          its input */
     bool wraps_a_command;
     /* One of these two. A study is given a session on the machine. */
     bool (*study)(struct invocation *invocation, struct session *session, struct error *error);

@@ -2,12 +2,16 @@
 
 /* What differs between two results, and which machines of a fleet stand out. */
 
+#include "results/kinds.h"
 #include "results/sources.h"
 
 /* Replaces the document's results with `figures`: an object that has, under a name that does not
  * depend on the machine, each figure's `value`, `unit`, `spread`, `runs`, `more_is_better` and
  * `conditions`. Figures of one name are the same quantity only if their conditions agree. */
 void reduce_to_figures(json_t *document);
+
+figure_finder figures_of_event, figures_of_table, figures_of_matrix, figures_of_memory,
+    figures_of_contend;
 
 /* Empty if the two are the same quantity, and otherwise how they differ. */
 struct label unlike_conditions(const json_t *figure, const json_t *other);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "results/kinds.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -38,9 +39,8 @@ static char *expand_host(const char *pattern) {
 
 /* With no figure to draw, it is better to say so before measuring than after. */
 static bool check_format(enum format format, enum command_id command, struct error *error) {
-    bool has_no_figure = command == COMMAND_DOCTOR || command == COMMAND_COMPARE ||
-                         (command >= COMMAND_STAT && command <= COMMAND_VALIDATE);
-    if (format == FORMAT_SVG && has_no_figure)
+    const struct kind *only = commands[command].kinds ? kind_named(commands[command].kinds) : NULL;
+    if (format == FORMAT_SVG && only && !only->has_drawing)
         return FAIL(error, STATUS_BAD_INPUT, "'%s' has no figure to draw as SVG. Try html.",
                     command_invocation(command).text);
     return format != FORMAT_FOLDED || command == COMMAND_PROFILE || command == COMMAND_REPORT ||
@@ -78,7 +78,9 @@ bool outputs_prepare(struct outputs *outputs, const struct options *options, str
         (struct outputs){.options = options,
                          .stream = beside_a_command ? stderr : stdout,
                          .stream_format = (enum format)given_or(options->format, FORMAT_TEXT)};
-    if (!check_format(outputs->stream_format, options->command, error))
+    const char *kind_names = commands[options->command].kinds;
+    if (!check_format(outputs->stream_format, options->command, error) ||
+        (options->select && kind_names && !check_selection(options->select, kind_names, error)))
         return false;
     bool to_stdout = false;
     bool format_is_taken = options->format == UNSET;

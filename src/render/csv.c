@@ -3,60 +3,11 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "render/render.h"
+#include "results/kinds.h"
 
 #include <csv.h>
 #include <math.h>
 #include <string.h>
-
-#define WHAT                                                                                       \
-    "event operation state observed_state outcome level fence atomics cpus distance "              \
-    "distance_label home "
-#define HOW_MUCH                                                                                   \
-    "batch samples runs latency_ns interval_low_ns interval_high_ns latency_spread_ns "            \
-    "latency_cycles latency_ticks "
-
-#define L3_FIGURES                                                                                 \
-    "time_s ccx cpus accesses misses hit_rate hit_gb_per_s miss_gb_per_s miss_latency_ns "         \
-    "miss_latency_clocks outstanding_misses from_dram_share from_other_ccx_share slice_shares "    \
-    "running"
-
-/* A row is an item of the result's `part`, or the result itself. What it lacks, the result gives.
- */
-static const struct csv_part {
-    const char *kind, *part, *columns;
-} parts[] = {
-    {"event", NULL, WHAT "bytes " HOW_MUCH "median_ns p99_ns skipped"},
-    {"table", "cells", WHAT "homed " HOW_MUCH "range_low_ns range_high_ns doubts skipped"},
-    {"table", "sharers", "event operation cpus sharer_count home " HOW_MUCH "doubts"},
-    {"matrix", "latency_ns", "event level fence atomics imported holder requester latency_ns"},
-    {"memory", "points",
-     "cpu home page_bytes bytes runs latency_ns latency_spread_ns latency_cycles"},
-    {"memory", "levels",
-     "cpu home name bytes reported_bytes runs latency_ns latency_spread_ns latency_cycles"},
-    {"memory", "nodes",
-     "cpu_node memory_node distance threads runs latency_ns latency_spread_ns read_gb_per_s "
-     "read_spread_gb_per_s"},
-    {"memory", "loaded",
-     "cpu home threads pause_cycles runs latency_ns latency_spread_ns read_gb_per_s "
-     "read_spread_gb_per_s"},
-    {"contend", "points",
-     "operation placement threads think_ns runs ops_per_s ops_spread_per_s fairness line_fairness "
-     "success_rate "
-     "median_ns p90_ns p99_ns"},
-    {"contend", "false_sharing", "cpus spacing_bytes runs ops_per_s ops_spread_per_s"},
-    {"doctor", "checks", "name status value effect fix"},
-    {"comparison", "figures", "figure unit a b ratio verdict"},
-    {"comparison", "outliers", "machine figure unit value median ratio verdict"},
-    {"comparison", "unmatched", "machine figure reason"},
-    {"stat", "counts", "event config value unit running"},
-    {"stat", "intervals", "time_s event value unit running"},
-    {"profile", "functions", "event simulated name object events share"},
-    {"profile", "lines", "event simulated file line function events share"},
-    {"l3", "readings", L3_FIGURES},
-    {"l3", "intervals", L3_FIGURES},
-    {"l3", "programmed", "event config"},
-    {"validate", "checks", "name event expected mean low high error verdict reason"},
-};
 
 /* A spreadsheet runs a cell that starts like a formula, quoted or not. */
 static void write_text(FILE *out, const char *text) {
@@ -114,6 +65,7 @@ static void add_columns(json_t *set, const char *columns) {
     AUTO_FREE char *copy = text_of("%s", columns);
     for (char *rest = copy; rest;)
         put_flag(set, strsep(&rest, " "), true);
+    json_object_del(set, "");
 }
 
 struct sheet {
@@ -121,17 +73,15 @@ struct sheet {
     json_t *columns;     /* all that any row has, in order */
     json_t *own_columns; /* those of the part being written */
     const struct source *source;
-    const struct csv_part *part;
+    const struct kind *kind;
+    const struct record_list
+        *list;       /* a row is one of its records; what that lacks, the result gives */
     bool is_pattern; /* the row's values are marks, to be written as they are */
 };
 
-static const char *part_name(const struct csv_part *part) {
-    return !part->part ? "" : text_equal(part->kind, "matrix") ? "pairs" : part->part;
-}
-
 static void write_row(const struct sheet *sheet, const json_t *row, const json_t *result) {
     write_text(sheet->out, sheet->source->name.text);
-    fprintf(sheet->out, ",%s,%s", sheet->part->kind, part_name(sheet->part));
+    fprintf(sheet->out, ",%s,%s", sheet->kind->name, list_csv_name(sheet->list));
     const char *column = NULL;
     json_t *unused = NULL;
     json_object_foreach (sheet->columns, column, unused) {
@@ -184,12 +134,13 @@ static void write_matrix(const struct sheet *sheet, const json_t *result) {
         }
 }
 
-static bool is_selected(const char *selection, const struct csv_part *part) {
+static bool is_selected(const char *selection, const struct sheet *sheet) {
     AUTO_FREE char *names = text_of("%s", selection ? selection : "all");
     for (char *rest = names; rest;) {
         const char *name = strsep(&rest, ",");
-        if (names_match(name, "all") || names_match(name, part->kind) ||
-            names_match(name, label_of("%s-%s", part->kind, part_name(part)).text))
+        if (names_match(name, "all") || names_match(name, sheet->kind->name) ||
+            names_match(name,
+                        label_of("%s-%s", sheet->kind->name, list_csv_name(sheet->list)).text))
             return true;
     }
     return false;
@@ -197,15 +148,31 @@ static bool is_selected(const char *selection, const struct csv_part *part) {
 
 static void write_part(struct sheet *sheet, const json_t *result) {
     AUTO_JSON json_t *own_columns = json_object();
-    add_columns(own_columns, sheet->part->columns);
+    add_columns(own_columns, sheet->list->columns);
     sheet->own_columns = own_columns;
-    if (!sheet->part->part)
+    if (!sheet->list->key)
         write_row(sheet, result, result);
     else if (has_text(result, "kind", "matrix"))
         write_matrix(sheet, result);
     else
-        FOR_EACH_ITEM (row, json_object_get(result, sheet->part->part))
+        FOR_EACH_ITEM (row, json_object_get(result, sheet->list->key))
             write_row(sheet, row, result);
+}
+
+static void visit_result(struct sheet *sheet, const json_t *result, const char *selection,
+                         bool writing) {
+    sheet->kind = kind_named(get_text(result, "kind"));
+    if (!sheet->kind)
+        return;
+    FOR_EACH_LIST (list, sheet->kind) {
+        sheet->list = list;
+        if (!list->columns || !is_selected(selection, sheet))
+            continue;
+        if (writing)
+            write_part(sheet, result);
+        else if (!list->key || json_array_size(json_object_get(result, list->key)))
+            add_columns(sheet->columns, list->columns);
+    }
 }
 
 /* The first visit collects the columns, and the second writes the rows. */
@@ -213,16 +180,7 @@ static void visit(struct sheet *sheet, const struct rendering *rendering, bool w
     for (sheet->source = rendering->sources->items;
          sheet->source < rendering->sources->items + rendering->sources->count; sheet->source++)
         FOR_EACH_ITEM (result, json_object_get(sheet->source->document, "results"))
-            for (sheet->part = parts; sheet->part < parts + COUNT_OF(parts); sheet->part++) {
-                if (!has_text(result, "kind", sheet->part->kind) ||
-                    !is_selected(rendering->selection, sheet->part))
-                    continue;
-                if (writing)
-                    write_part(sheet, result);
-                else if (!sheet->part->part ||
-                         json_array_size(json_object_get(result, sheet->part->part)))
-                    add_columns(sheet->columns, sheet->part->columns);
-            }
+            visit_result(sheet, result, rendering->selection, writing);
 }
 
 bool render_csv(const struct rendering *rendering, struct error *error) {

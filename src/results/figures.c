@@ -66,8 +66,27 @@ static void add_measurement(json_t *figures, const json_t *record, const json_t 
               json_array_size(json_object_get(record, "cpus")));
 }
 
+void figures_of_event(json_t *figures, const json_t *result) {
+    add_measurement(figures, result, result);
+}
+
+void figures_of_table(json_t *figures, const json_t *result) {
+    FOR_EACH_ITEM (cell, json_object_get(result, "cells"))
+        add_measurement(figures, cell, result);
+    FOR_EACH_ITEM (cell, json_object_get(result, "sharers"))
+        add_measurement(figures, cell, result);
+}
+
+void figures_of_contend(json_t *figures, const json_t *result) {
+    FOR_EACH_ITEM (point, json_object_get(result, "points"))
+        add_figure(figures,
+                   label_of("contended %s, threads: %.0f", get_text(point, "operation"),
+                            get_number(point, "threads")),
+                   point, result, &throughput);
+}
+
 /* An imported matrix has no distances, so ping-pong matrices also meet by their groups. */
-static void add_matrix(json_t *figures, const json_t *result) {
+void figures_of_matrix(json_t *figures, const json_t *result) {
     const char *event = get_text(result, "event");
     FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
         add_figure(figures, label_of("%s matrix, %s", event, get_text(distance, "distance_label")),
@@ -88,7 +107,7 @@ static void add_matrix(json_t *figures, const json_t *result) {
     add_figure(figures, label_of("ping-pong, beyond all groups"), result, result, &farthest);
 }
 
-static void add_memory(json_t *figures, const json_t *result) {
+void figures_of_memory(json_t *figures, const json_t *result) {
     FOR_EACH_ITEM (level, json_object_get(result, "levels"))
         add_figure(figures, label_of("load from %s", get_text(level, "name")), level, result,
                    &latency);
@@ -112,24 +131,9 @@ void reduce_to_figures(json_t *document) {
             put_flag(warned, get_text(warning, "code"), true);
         if (isnan(core_ghz))
             core_ghz = get_number(result, "core_ghz");
-        if (has_text(result, "kind", "event"))
-            add_measurement(figures, result, result);
-        if (has_text(result, "kind", "matrix"))
-            add_matrix(figures, result);
-        if (has_text(result, "kind", "memory"))
-            add_memory(figures, result);
-        FOR_EACH_ITEM (cell,
-                       has_text(result, "kind", "table") ? json_object_get(result, "cells") : NULL)
-            add_measurement(figures, cell, result);
-        FOR_EACH_ITEM (cell, has_text(result, "kind", "table") ? json_object_get(result, "sharers")
-                                                               : NULL)
-            add_measurement(figures, cell, result);
-        FOR_EACH_ITEM (
-            point, has_text(result, "kind", "contend") ? json_object_get(result, "points") : NULL)
-            add_figure(figures,
-                       label_of("contended %s, threads: %.0f", get_text(point, "operation"),
-                                get_number(point, "threads")),
-                       point, result, &throughput);
+        const struct kind *kind = kind_named(get_text(result, "kind"));
+        if (kind && kind->add_figures)
+            kind->add_figures(figures, result);
     }
     put_flag(document, "imported", imported);
     put_number(document, "core_ghz", core_ghz);

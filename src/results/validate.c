@@ -1,19 +1,8 @@
 #include "base/memory.h"
+#include "results/kinds.h"
 #include "results/read.h"
 
 #include <string.h>
-
-/* Lists of records, each with a key that it must have. */
-static const struct {
-    const char *kind, *list, *key;
-} record_lists[] = {
-    {"table", "cells", "event"},         {"memory", "points", "bytes"},
-    {"memory", "levels", "name"},        {"contend", "points", "threads"},
-    {"matrix", "groups", "members"},     {"doctor", "checks", "name"},
-    {"stat", "counts", "event"},         {"profile", "functions", "name"},
-    {"profile", "lines", "line"},        {"validate", "checks", "name"},
-    {"comparison", "figures", "figure"}, {"l3", "readings", "ccx"},
-};
 
 #define WRONG(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
 
@@ -71,15 +60,17 @@ static bool check_result(json_t *result, bool needs_cells, struct error *error) 
         return false;
     if (text_equal(kind, "matrix") && !check_matrix(result, needs_cells, error))
         return false;
-    for (size_t i = 0; i < COUNT_OF(record_lists); i++) {
-        const char *name = record_lists[i].list;
-        if (!text_equal(kind, record_lists[i].kind))
+    if (!kind_named(kind))
+        return true;
+    FOR_EACH_LIST (list, kind_named(kind)) {
+        const char *name = list->key;
+        if (!list->required)
             continue;
         if (!json_is_array(json_object_get(result, name)))
             return WRONG(error, "%s is not a list", name);
         FOR_EACH_ITEM (record, json_object_get(result, name)) {
-            if (!json_object_get(record, record_lists[i].key))
-                return WRONG(error, "%s[%zu] has no %s", name, record_index, record_lists[i].key);
+            if (!json_object_get(record, list->required))
+                return WRONG(error, "%s[%zu] has no %s", name, record_index, list->required);
             if (!check_figures(record, error))
                 return WRONG(error, "%s[%zu].%s", name, record_index, error->message);
         }

@@ -2,27 +2,21 @@
 
 #include "base/memory.h"
 #include "base/parse.h"
+#include "results/kinds.h"
 #include "views/view.h"
 
 #include <math.h>
 #include <string.h>
 
-static const struct {
-    const char *kind;
-    void (*view)(const struct view *view);
-    bool has_times; /* --unit applies */
-} views[] = {
-    {"survey", view_survey, false}, {"event", view_event, true},
-    {"table", view_table, true},    {"matrix", view_matrix, true},
-    {"memory", view_memory, true},  {"contend", view_contend, false},
-    {"doctor", view_doctor, false}, {"comparison", view_comparison, false},
-    {"stat", view_stat, false},     {"profile", view_profile, false},
-    {"l3", view_l3, false},         {"validate", view_validate, false},
+/* By place in `kinds`. */
+static void (*const views[])(const struct view *view) = {
+#define KIND(kind, view, ...) view,
+#include "results/kinds.def"
 };
 
 static void add_result(const struct view *view, size_t kind) {
-    page_begin_section(view->page, views[kind].kind);
-    views[kind].view(view);
+    page_begin_section(view->page, kinds[kind].name);
+    views[kind](view);
     double expected_s = get_number(view->result, "expected_s");
     if (get_flag(view->source->document, "dry_run") && expected_s >= 0)
         page_say(view->page, TEXT_NOTE, "Nothing was measured. It would take about %.2g%s%s.",
@@ -31,8 +25,9 @@ static void add_result(const struct view *view, size_t kind) {
                  get_text(view->machine, "kernel")[0] ? "" : ", under the performance governor");
     FOR_EACH_ITEM (warning, json_object_get(view->result, "warnings"))
         page_say(view->page, TEXT_WARNING, "%s (%s): %s", get_text(warning, "code"),
-                 get_text(view->result, "event")[0] && kind == 1 ? get_text(view->result, "event")
-                                                                 : views[kind].kind,
+                 get_text(view->result, "event")[0] && views[kind] == view_event
+                     ? get_text(view->result, "event")
+                     : kinds[kind].name,
                  get_text(warning, "message"));
 }
 
@@ -51,10 +46,10 @@ static bool add_source(struct view view, struct error *error) {
     for (size_t kind = 0; kind < COUNT_OF(views); kind++) {
         size_t count = 0;
         FOR_EACH_ITEM (result, json_object_get(document, "results")) {
-            if (!has_text(result, "kind", views[kind].kind))
+            if (!has_text(result, "kind", kinds[kind].name))
                 continue;
             view.result = result;
-            if (views[kind].has_times && isnan(per_ns(&view, NULL)) && is_measured(&view) &&
+            if (kinds[kind].has_times && isnan(per_ns(&view, NULL)) && is_measured(&view) &&
                 view.unit != UNIT_NS && !json_is_false(json_object_get(document, "complete")))
                 return FAIL(error, STATUS_BAD_INPUT,
                             "%s does not say how long its %s are, so it can be shown only in ns",
@@ -62,7 +57,7 @@ static bool add_source(struct view view, struct error *error) {
             add_result(&view, kind);
             count++;
         }
-        if (views[kind].view == view_event && count > 1)
+        if (views[kind] == view_event && count > 1)
             view_event_overview(&view);
         shown += count;
     }

@@ -78,6 +78,7 @@ class BadInput(ProductTest):
             (2, "unknown operation 'lod'", "--steps", "x:lod"), (2, "is not a list", "--cpus", "0,,1"), (2, "Add --dry-run", "--topology", "x.xml"),
             (2, "is not a topology", "--dry-run", "--topology", FIXTURE), (3, "node 999 does not exist", "-t", 26, "--home", 999),
             (2, "No such file", "--output", "absent/x.json"), (2, "names no format", "--output", "x.doc"), (2, "rsvg-convert", "--output", "x.pdf"),
+            (2, "Did you mean matrix?", "survey", "--select", "matirx"), (2, "unknown result or figure", "table", "--select", "memory-curve"),
             (2, "comes before its options", "--force", "survey"), (2, "use --output", "survey", "a.json"), (2, "is not an event between two CPUs", "matrix", "-t", 9),
         ]:
             with self.subTest(words):

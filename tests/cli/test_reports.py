@@ -49,6 +49,11 @@ class Reports(ProductTest):
         self.assertTrue("working set" in svg and "requester" not in svg)
         self.refuses(2, "memory-curve", "report", FIXTURE, "--select", "curve")
 
+    def test_every_name_on_a_page_passes_the_check_made_before_measuring(self):
+        choices = re.search(r"The choices are (.*)\.", self.ccbench("report", FIXTURE, "--select", "none", status=2).stderr)[1]
+        self.assertIn("memory-curve", choices)
+        self.ccbench("survey", "--dry-run", "--format", "json", "--select", choices.replace(", ", ","))
+
     def test_a_selected_figure_keeps_its_own_warnings(self):
         document = self.fixture()
         for result in document["results"]:
