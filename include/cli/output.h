@@ -22,7 +22,8 @@ struct outputs {
 /* Checks, before any measuring, that every file can be written. */
 bool outputs_prepare(struct outputs *outputs, const struct options *options, struct error *error);
 
-/* Tries every output, even after one has failed, and prints the warnings on stderr. */
+/* Tries every output, even after one has failed, and prints the warnings on stderr. If one fails
+ * and no JSON was written, a measurement is saved under a name of its own. */
 bool outputs_write(const struct outputs *outputs, const struct sources *sources,
                    struct error *error);
 

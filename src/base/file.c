@@ -27,9 +27,25 @@ static int open_draft(const char *target, char **draft_path) {
     return mkostemp(*draft_path, O_CLOEXEC);
 }
 
+/* The descriptor through which we already write this file, as /dev/stdout names one, or -1.
+ * Replacing that file would take a log from under its writer. */
+static int own_descriptor(const struct stat *file) {
+    enum { MOST_DESCRIPTORS = 256 };
+    for (int descriptor = 1; descriptor < MOST_DESCRIPTORS; descriptor++) {
+        struct stat open_file;
+        if (fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
+            open_file.st_ino == file->st_ino &&
+            (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+            return descriptor;
+    }
+    return -1;
+}
+
 bool file_check_writable(const char *path, bool replace, struct error *error) {
     struct stat status;
     if (stat(path, &status) == 0) {
+        if (own_descriptor(&status) >= 0)
+            return true;
         if (S_ISDIR(status.st_mode))
             return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: it is a folder", path);
         if (S_ISREG(status.st_mode) && !replace)
@@ -65,12 +81,20 @@ static bool write_and_close(int descriptor, const char *bytes, size_t length, bo
     return written && closed;
 }
 
+/* Fails with EEXIST if the name is taken. NFS has no such rename, but a link is as atomic. */
+static bool rename_to_new_name(const char *from, const char *to) {
+    return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ||
+           (errno != EEXIST && link(from, to) == 0 && unlink(from) == 0);
+}
+
 bool file_write_whole(const char *path, const char *bytes, size_t length, bool replace,
                       struct error *error) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, length, false) ||
+    int own = exists ? own_descriptor(&status) : -1;
+    if (own >= 0 || (exists && !S_ISREG(status.st_mode)))
+        return write_and_close(own >= 0 ? dup(own) : open(path, O_WRONLY | O_CLOEXEC), bytes,
+                               length, false) ||
                cannot_write(path, STATUS_FAILED, error);
 
     mode_t mask = umask(0);
@@ -81,13 +105,14 @@ bool file_write_whole(const char *path, const char *bytes, size_t length, bool r
     if (draft >= 0)
         fchmod(draft, exists ? status.st_mode & 0777 : 0666 & ~mask);
     bool written = write_and_close(draft, bytes, length, true);
+    if (written &&
+        (replace ? rename(draft_path, target) == 0 : rename_to_new_name(draft_path, target)))
+        return true;
     /* The name may have been taken while we measured, as by another host of a fleet. */
-    if (written && !replace && access(target, F_OK) == 0)
+    if (written && errno == EEXIST)
         return FAIL(error, STATUS_FAILED,
                     "%s appeared during the run, and was left alone. The results are in %s.", path,
                     draft_path);
-    if (written && rename(draft_path, target) == 0)
-        return true;
     cannot_write(path, STATUS_FAILED, error);
     if (draft >= 0)
         unlink(draft_path);

@@ -18,11 +18,36 @@ static void *allocate_for_json(size_t bytes) {
     return allocated(malloc(bytes));
 }
 
-/* The first signal lets finished results be written; the second acts as it always does. */
+/* A signal lets finished results be written. `timeout` and a closing shell each send theirs twice,
+ * so only a second Ctrl-C, which comes from the terminal, ends the program at once. */
+static void on_stop_signal(int number, siginfo_t *origin, void *context) {
+    (void)context;
+    if (!stop_signal()) {
+        stop_request(number);
+    } else if (number == SIGINT && origin->si_code == SI_KERNEL) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+/* The write that passed `ulimit -f` then fails with an error. Unlike SIG_IGN, this is not passed on
+ * to a wrapped command. */
+static void on_file_too_large(int number) {
+    (void)number;
+}
+
 static void catch_signals(void) {
-    struct sigaction action = {.sa_handler = stop_request, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        sigaction(numbers[i], NULL, &before);
+        /* Under nohup, the run goes on. */
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN)
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_sigaction = on_stop_signal, .sa_flags = SA_SIGINFO},
+                      NULL);
+    }
+    signal(SIGXFSZ, on_file_too_large);
 }
 
 static char *command_line_of(int argc, char **argv) {
@@ -98,7 +123,9 @@ int main(int argc, char **argv) {
         fprintf(stderr, "ccbench: cannot write to standard output: %s\n", strerror(errno));
         status = STATUS_FAILED;
     }
-    if (stop_signal())
+    if (stop_signal()) {
+        signal(stop_signal(), SIG_DFL);
         raise(stop_signal());
+    }
     return status;
 }

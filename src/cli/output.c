@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 bool is_fancy_terminal(FILE *stream) {
@@ -179,27 +180,50 @@ static void print_warnings(const struct page *page) {
             fprintf(stderr, "warning: %s\n", page->shapes[i]->text);
 }
 
+/* Keeps a measurement that no JSON file holds: here, or at home, or else on stderr. */
+static void rescue(const struct sources *sources) {
+    struct error error;
+    AUTO(rendered_free) struct rendered json = {0};
+    render((struct rendering){.sources = sources}, FORMAT_JSON, &json, &error);
+    const char *const folders[] = {".", getenv("HOME")};
+    for (size_t i = 0; i < COUNT_OF(folders) && folders[i]; i++) {
+        AUTO_FREE char *path =
+            text_of("%s/ccbench-%lld-%d.json", folders[i], (long long)time(NULL), getpid());
+        if (!file_write_whole(path, json.bytes, json.length, false, &error))
+            continue;
+        fprintf(stderr, "ccbench: the results are kept in %s\n", make_printable(path));
+        return;
+    }
+    fprintf(stderr, "ccbench: no file could be written, so here are the results:\n%s", json.bytes);
+}
+
 bool outputs_write(const struct outputs *outputs, const struct sources *sources,
                    struct error *error) {
     AUTO(page_free) struct page page = {0};
     struct error page_error = {0};
     bool has_page = build_page(outputs, sources, outputs->options->select, &page, &page_error);
     bool all_written = true;
+    /* A report, a comparison or a plan can be made again. */
+    bool is_safe = sources->items[0].path || outputs->options->command == COMMAND_COMPARE ||
+                   get_flag(sources->items[0].document, "dry_run");
     for (size_t i = 0; i < outputs->file_count + (outputs->stream != NULL); i++) {
         bool is_file = i < outputs->file_count;
+        enum format format = is_file ? outputs->files[i].format : outputs->stream_format;
         struct error this_error = page_error;
         struct rendering rendering =
             rendering_for(outputs, sources, &page, is_file ? NULL : outputs->stream);
-        bool can_draw =
-            has_page ||
-            !formats[is_file ? outputs->files[i].format : outputs->stream_format].draws_page;
-        if (can_draw && (is_file ? write_file(outputs, &outputs->files[i], rendering, &this_error)
-                                 : write_stream(outputs, rendering, &this_error)))
+        if ((has_page || !formats[format].draws_page) &&
+            (is_file ? write_file(outputs, &outputs->files[i], rendering, &this_error)
+                     : write_stream(outputs, rendering, &this_error))) {
+            is_safe |= format == FORMAT_JSON;
             continue;
+        }
         if (all_written)
             *error = this_error;
         all_written = false;
     }
+    if (!all_written && !is_safe)
+        rescue(sources);
     print_warnings(&page);
     return all_written;
 }

@@ -42,14 +42,26 @@ static bool names_apart(struct sources *sources, naming *name_of) {
     return true;
 }
 
-/* A command line may hold the host's name in a path. With no name to look for, it goes too. */
+/* Commands, paths and source lines may hold the host's name. */
+static void forget_mentions(json_t *value, const char *host) {
+    static const char *const free_texts[] = {"command_line", "command", "file", "object", "source"};
+    enum { COMMANDS = 2 };
+    FOR_EACH_ITEM (item, value)
+        forget_mentions(item, host);
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member)
+        forget_mentions(member, host);
+    /* With no name to look for, every command goes. */
+    for (size_t i = 0; i < (host[0] ? COUNT_OF(free_texts) : COMMANDS); i++)
+        if (get_text(value, free_texts[i])[0] && strcasestr(get_text(value, free_texts[i]), host))
+            put_text(value, free_texts[i], NULL);
+}
+
 static void forget_host(json_t *document) {
     json_t *machine = json_object_get(document, "machine");
-    json_t *tool = json_object_get(document, "tool");
     const char *host = get_text(machine, "host");
-    struct label short_host = label_of("%.*s", (int)strcspn(host, "."), host);
-    if (strcasestr(get_text(tool, "command_line"), short_host.text))
-        put_text(tool, "command_line", NULL);
+    forget_mentions(document, label_of("%.*s", (int)strcspn(host, "."), host).text);
     put_text(machine, "host", NULL);
 }
 

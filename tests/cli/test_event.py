@@ -1,6 +1,7 @@
 """The main job on the real machine: its layout, its errors and its outputs."""
 
 import csv
+import resource
 import signal
 import sys
 import time
@@ -120,19 +121,39 @@ class Outputs(ProductTest):
         with open("/dev/full", "w") as full:
             self.refuses(1, "No space left", "-t", 26, "-r", 20, "--output", "kept.json", stdout=full)
         self.assertTrue(json.loads(self.read("kept.json"))["complete"])
-        self.assertIn("LOAD_FROM_L1", self.ccbench("-t", 26, "-r", 20, "--output", "/dev/full", status=1).stdout)
+        self.assertEqual(os.listdir(self.folder), ["kept.json"])
+        done = self.ccbench("-t", 26, "-r", 20, "--output", "/dev/full", status=1)
+        self.assertIn("LOAD_FROM_L1", done.stdout)
+        rescued = re.search(r"the results are kept in (.*)", done.stderr)[1]
+        self.assertEqual(self.result("report", rescued)["event"], "LOAD_FROM_L1")
+
+    def test_results_go_to_stderr_when_no_file_can_hold_them(self):
+        limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        done = self.ccbench("-t", 26, "-r", 20, "--output", "a.json", status=1, preexec_fn=limit, env={**os.environ, "HOME": self.folder})
+        self.assertEqual(json.loads(re.search(r'^\{"format".*', done.stderr, re.M)[0])["results"][0]["samples"], 20)
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_a_log_on_stdout_is_added_to_and_never_replaced(self):
+        self.write("log", "before\n")
+        with open(self.path("log"), "a") as log:
+            for force in ([], ["--force"]):
+                self.ccbench("-t", 26, "-r", 20, "--format", "json", "--output", "/dev/stdout", *force, stdout=log)
+            log.write("after\n")
+        self.assertRegex(self.read("log"), r'(?s)\Abefore\n(\{"format".*){2}after\n\Z')
 
     def test_a_report_shows_what_the_run_showed(self):
         live = self.ccbench("-t", "7,26", "-x", X, "-y", Y, "-r", 50, "--output", "run.json").stdout
         self.assertEqual(self.ccbench("report", "run.json").stdout, live)
 
     def test_a_signal_keeps_what_has_finished(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            child = subprocess.Popen([CCBENCH, "-t", "7", "-x", str(X), "-y", str(Y), "--runs", "10000", "--format", "json"], stdout=subprocess.PIPE)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            child = subprocess.Popen([CCBENCH, "-t", "7", "-x", str(X), "-y", str(Y), "--runs", "10000", "--output", f"{number}.json"], stdout=subprocess.DEVNULL, cwd=self.folder)
             while int(self.read(f"/proc/{child.pid}/stat").split()[13]) < 100:
                 time.sleep(0.05)
-            child.send_signal(number)
-            document = json.loads(child.communicate(timeout=60)[0])
+            # As from `timeout`, which signals twice.
+            while child.poll() is None:
+                child.send_signal(number)
+            document = json.loads(self.read(f"{number}.json"))
             self.assertEqual((child.returncode, document["complete"]), (-number, False))
             self.assertTrue(0 < document["results"][0]["runs"] < 10000)
 

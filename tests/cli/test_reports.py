@@ -40,9 +40,11 @@ class Reports(ProductTest):
         document = self.fixture()
         document["machine"]["host"] = "rack7.example"
         document["tool"]["command_line"] = "ccbench survey --output rack7.json"
+        document["results"] += [{"kind": "stat", "command": "./job --on RACK7", "counts": []},
+                                {"kind": "profile", "functions": [{"name": "f", "object": "job.rack7"}], "lines": [{"file": "/rack7/a.c", "line": 1}]}]
         self.write("rack7.json", document)
         for words in (("report", "rack7.json", "--format", "json"), ("report", "rack7.json", "--format", "html"), ("compare", "rack7.json", FIXTURE, "--format", "json")):
-            self.assertNotIn("rack7", self.ccbench(*words, "--anonymous").stdout)
+            self.assertNotIn("rack7", self.ccbench(*words, "--anonymous").stdout.lower())
 
     def test_select_picks_a_figure(self):
         svg = self.ccbench("report", FIXTURE, "--format", "svg", "--select", "memory-curve").stdout

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 START_TEST(integers_are_strict) {
     static const char *const bad[] = {"",    "-",   "1x", " 1", "1 ",  "0x10",
@@ -129,6 +130,20 @@ START_TEST(a_failed_write_leaves_the_old_file) {
 }
 END_TEST
 
+START_TEST(a_name_taken_during_the_run_is_left_alone) {
+    AUTO(scratch_remove) struct label folder = scratch_folder();
+    struct label path = label_of("%s/taken", folder.text);
+    struct error error;
+    ck_assert(file_check_writable(path.text, false, &error));
+    /* A link to nothing passes any test of existence, as a file made a moment later would. */
+    ck_assert_int_eq(symlink("nothing", path.text), 0);
+    ck_assert(!file_write_whole(path.text, "ours", 4, false, &error));
+    char *draft = strstr(error.message, "are in ") + strlen("are in ");
+    draft[strlen(draft) - 1] = '\0';
+    ck_assert(text_equal(read_first_line("%s", draft).text, "ours") && access(path.text, F_OK));
+}
+END_TEST
+
 START_TEST(no_command_has_an_option_twice) {
     for (const struct option_row *a = option_rows; a < option_rows + option_row_count; a++) {
         ck_assert(a->type != VALUE_CHOICE || a->choices);
@@ -153,5 +168,6 @@ void add_base_tests(TCase *tests) {
     tcase_add_test(tests, control_characters_do_not_pass);
     tcase_add_test(tests, an_index_numbers_each_pair_once);
     tcase_add_test(tests, a_failed_write_leaves_the_old_file);
+    tcase_add_test(tests, a_name_taken_during_the_run_is_left_alone);
     tcase_add_test(tests, no_command_has_an_option_twice);
 }
