@@ -35,3 +35,6 @@ const char *reach_key(enum reach reach);
 /* "same L3", with as much more as this machine needs to tell its distances apart:
  * "other socket (NUMA 32)", "same L3, P from E". */
 struct label distance_label(const struct topology *topology, const struct distance *distance);
+
+/* "P", "E", or "E1" and "E2" where there are more than two kinds. */
+struct label core_kind_name(const struct topology *topology, int kind);

@@ -16,6 +16,13 @@ struct cpu_list usable_cpus(const struct topology *topology, bool one_per_core);
  */
 struct cpu_list cores_of_node(const struct topology *topology, int node, const struct cpu *first);
 
+/* The usable CPU that best stands for the machine: of the fastest kind, and with memory of its own
+ * if any has. Null if no CPU is usable. */
+const struct cpu *leading_cpu(const struct topology *topology);
+
+/* A usable CPU on this node or, if it has none, in its package. Null if there is none. */
+const struct cpu *cpu_near_node(const struct topology *topology, int node);
+
 /* Reorders `cpus`, which must all exist, so that neighbours in the machine are neighbours here. */
 void sort_by_topology(const struct topology *topology, struct cpu_list *cpus);
 

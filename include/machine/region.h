@@ -14,7 +14,8 @@ struct region {
 
 size_t base_page_bytes(void);
 
-/* Refuses at once a size that the node, the machine or the control group cannot hold. */
+/* Refuses at once a size that the node, the machine, the control group or `ulimit -v` cannot hold.
+ */
 bool check_memory_fits(const struct topology *topology, int node, size_t bytes,
                        struct error *error);
 

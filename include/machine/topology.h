@@ -22,10 +22,11 @@ struct cpu {
 
 struct node {
     int id;
-    int package;    /* ABSENT if it belongs to no single one */
-    uint64_t bytes; /* 0 if unknown or none */
-    bool usable;    /* it has memory, and the cpuset allows it */
-    bool in_policy; /* an inherited memory policy allows it */
+    int package;               /* ABSENT if it belongs to no single one */
+    uint64_t bytes;            /* 0 if unknown or none */
+    uint64_t side_cache_bytes; /* of a cache in front of its memory, such as HBM; 0 if none */
+    bool usable;               /* it has memory, and the cpuset allows it */
+    bool in_policy;            /* an inherited memory policy allows it */
 };
 
 struct topology {
@@ -39,7 +40,7 @@ struct topology {
     size_t node_count;
     int *node_distances; /* from each node to each, by place in `nodes`; 0 if unknown */
     int kind_count;
-    size_t line_bytes; /* 0 if unknown */
+    size_t line_bytes, least_line_bytes; /* of the caches' widest and narrowest; 0 if unknown */
     struct label model;
 };
 

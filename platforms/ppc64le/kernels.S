@@ -120,8 +120,9 @@
 .macro op_chase
     ld 9, 0(9)
 .endm
+/* Power10 fuses two dependent adds into one operation, but not two subtractions. */
 .macro op_cycles
-    add 9, 9, 8
+    subf 9, 8, 9
 .endm
 .macro op_volley_cas
     addi 0, 7, 1

@@ -11,7 +11,7 @@ bool port_open(const char *atomics, struct port *port) {
         .timer = "the time base",
         .atomics = "lwarx",
         .kernels = with_reservations,
-        .cycles_per_link = 2, /* a dependent add, from POWER8 to Power10 */
+        .cycles_per_link = 2, /* a dependent subtraction, from POWER8 to Power10 */
         .line_bytes = getauxval(AT_DCACHEBSIZE),
     };
     return !atomics || strcmp(atomics, port->atomics) == 0;

@@ -50,7 +50,7 @@ static bool start_job(struct invocation *invocation, bool needs_command, struct 
         return false;
     struct identity identity =
         job->processor.is_this_machine
-            ? identity_read(0)
+            ? identity_read("", 0)
             : (struct identity){.model = label_of("%s", job->processor.model->words)};
     describe_identity(invocation->document, &identity);
     return true;

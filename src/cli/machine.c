@@ -52,7 +52,7 @@ bool run_on_machine(struct invocation *invocation, struct error *error) {
 
     struct identity identity = {.model = topology.model};
     if (topology.is_this_machine)
-        identity = identity_read((int)given_or(options->cpu[0], usable.ids[0]));
+        identity = identity_read("", (int)given_or(options->cpu[0], usable.ids[0]));
     struct rig *rig = options->dry_run || options->list
                           ? NULL
                           : hardware_rig_open(&topology, &port, warm_up_ns_on(&identity));

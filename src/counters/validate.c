@@ -153,11 +153,7 @@ static bool run_pinned(struct validation *validation, struct error *error) {
     AUTO(topology_free) struct topology topology = {0};
     if (!topology_discover(&topology, error))
         return false;
-    const struct cpu *cpu = NULL;
-    for (const struct cpu *other = topology.cpus; other < topology.cpus + topology.cpu_count;
-         other++)
-        if (other->in_affinity && (!cpu || other->kind < cpu->kind))
-            cpu = other;
+    const struct cpu *cpu = leading_cpu(&topology);
     if (!cpu)
         return FAIL(error, STATUS_UNSUPPORTED, "no CPU is usable");
     struct workbench *bench = &validation->bench;

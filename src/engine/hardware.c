@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "machine/placement.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +36,14 @@ bool hardware_region(struct hardware *hardware, struct region *region, int cpu, 
     struct region_job job = {
         region,     bytes, node, topology_cpu(hardware->rig.topology, cpu)->node,
         huge_pages, false, error};
-    return team_run(hardware->team, &cpu, 1, make_region, &job, error) && job.made;
+    if (!team_run(hardware->team, &cpu, 1, make_region, &job, error))
+        return false;
+    /* Where a container refuses to bind memory, pages land near the CPU that first touches them. */
+    const struct cpu *toucher = job.made ? NULL : cpu_near_node(hardware->rig.topology, node);
+    if (!toucher || toucher->node != node || job.near_node == node)
+        return job.made;
+    job.near_node = node;
+    return team_run(hardware->team, &toucher->id, 1, make_region, &job, error) && job.made;
 }
 
 bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number,

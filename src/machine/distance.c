@@ -101,7 +101,7 @@ static bool reach_is_ambiguous(const struct topology *topology, const struct dis
     return false;
 }
 
-static struct label kind_name(const struct topology *topology, int kind) {
+struct label core_kind_name(const struct topology *topology, int kind) {
     if (kind == 0)
         return label_of("P");
     return topology->kind_count == 2 ? label_of("E") : label_of("E%d", kind);
@@ -112,8 +112,8 @@ struct label distance_label(const struct topology *topology, const struct distan
     if (distance->numa_distance && reach_is_ambiguous(topology, distance))
         label_add(&label, " ", "(NUMA %d)", distance->numa_distance);
     if (distance->requester_kind != ABSENT)
-        label_add(&label, ", ", "%s", kind_name(topology, distance->requester_kind).text);
+        label_add(&label, ", ", "%s", core_kind_name(topology, distance->requester_kind).text);
     if (distance->holder_kind != ABSENT && distance->holder_kind != distance->requester_kind)
-        label_add(&label, " from ", "%s", kind_name(topology, distance->holder_kind).text);
+        label_add(&label, " from ", "%s", core_kind_name(topology, distance->holder_kind).text);
     return label;
 }

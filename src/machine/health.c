@@ -1,6 +1,7 @@
 #include "machine/health.h"
 
 #include "base/memory.h"
+#include "machine/limits.h"
 
 #include <glob.h>
 #include <math.h>
@@ -142,20 +143,47 @@ static struct finding examine_idle_states(const struct patient *patient) {
                   "sudo cpupower idle-set -D 10");
 }
 
+/* Compute and I/O dies have limits of their own. Where they are listed, a package's folder only
+ * sums them up. */
 static struct finding examine_uncore(const struct patient *patient) {
-    AUTO(globfree) glob_t found = matching(patient, CPU_DIR "/intel_uncore_frequency/*");
-    double low_khz = NAN;
-    double high_khz = NAN;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        low_khz = fmin(low_khz, number_in(found.gl_pathv[i], "min_freq_khz"));
-        high_khz = fmax(high_khz, number_in(found.gl_pathv[i], "max_freq_khz"));
+    static const char *const patterns[] = {CPU_DIR "/intel_uncore_frequency/uncore*",
+                                           CPU_DIR "/intel_uncore_frequency/package*"};
+    static const char *const fixes[] = {
+        "for d in " CPU_DIR
+        "/intel_uncore_frequency/uncore*/; do sudo cp $d/max_freq_khz $d/min_freq_khz; done",
+        "for d in " CPU_DIR
+        "/intel_uncore_frequency/package*/; do sudo cp $d/max_freq_khz $d/min_freq_khz; done"};
+    for (size_t kind = 0; kind < COUNT_OF(patterns); kind++) {
+        AUTO(globfree) glob_t found = matching(patient, patterns[kind]);
+        double low_khz = NAN;
+        double high_khz = NAN;
+        bool all_fixed = true;
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            double least_khz = number_in(found.gl_pathv[i], "min_freq_khz");
+            double most_khz = number_in(found.gl_pathv[i], "max_freq_khz");
+            all_fixed &= !(least_khz < most_khz);
+            low_khz = fmin(low_khz, least_khz);
+            high_khz = fmax(high_khz, most_khz);
+        }
+        if (!isnan(low_khz + high_khz))
+            return judged(all_fixed, HEALTH_WARNING,
+                          label_of("%.1f to %.1f GHz%s", low_khz / 1e6, high_khz / 1e6,
+                                   all_fixed ? ", fixed on each die" : ""),
+                          fixes[kind]);
     }
-    if (isnan(low_khz + high_khz))
-        return hidden();
-    return judged(low_khz == high_khz, HEALTH_WARNING,
-                  label_of("%.1f to %.1f GHz", low_khz / 1e6, high_khz / 1e6),
-                  "for d in " CPU_DIR
-                  "/intel_uncore_frequency/*/; do sudo cp $d/max_freq_khz $d/min_freq_khz; done");
+    return hidden();
+}
+
+static struct finding examine_quota(const struct patient *patient) {
+    double quota_cpus = limit_of_cpus(patient->root);
+    size_t usable = 0;
+    for (size_t i = 0; i < patient->topology->cpu_count; i++)
+        usable += patient->topology->cpus[i].in_affinity;
+    return judged(
+        quota_cpus >= (double)usable, HEALTH_WARNING,
+        isinf(quota_cpus) ? label_of("none")
+                          : label_of("the time of %g of %zu CPUs", quota_cpus, usable),
+        "limit the container by --cpuset-cpus, not by --cpus; under systemd, leave CPUQuota unset");
 }
 
 static struct finding examine_nodes(const struct patient *patient) {
@@ -228,6 +256,9 @@ const struct health_check health_checks[] = {
     {"memory per node", examine_node_memory,
      "A node with fewer DIMMs has less bandwidth, and a node with none uses another's memory."},
     {"counters", examine_counters,
-     "stat, profile, l3, validate and --verify need hardware counters. Latencies do not."},
+     "stat, profile, l3 and --verify need hardware counters. Latencies do not."},
+    {"CPU quota", examine_quota,
+     "With more threads than the quota, all are stopped for part of the time. Figures are retaken, "
+     "and some may be withheld."},
 };
 const size_t health_check_count = COUNT_OF(health_checks);

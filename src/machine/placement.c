@@ -78,6 +78,33 @@ struct cpu_list cores_of_node(const struct topology *topology, int node, const s
     return cores;
 }
 
+const struct cpu *leading_cpu(const struct topology *topology) {
+    const struct cpu *best = NULL;
+    int lowest_cost = INT_MAX;
+    for (const struct cpu *cpu = topology->cpus;
+         cpu < topology->cpus + topology->cpu_count && lowest_cost; cpu++) {
+        int cost = 2 * cpu->kind + (default_home(topology, cpu) != cpu->node);
+        if (cpu->in_affinity && cost < lowest_cost) {
+            lowest_cost = cost;
+            best = cpu;
+        }
+    }
+    return best;
+}
+
+const struct cpu *cpu_near_node(const struct topology *topology, int node) {
+    const struct node *home = topology_node(topology, node);
+    const struct cpu *in_package = NULL;
+    for (const struct cpu *cpu = topology->cpus; home && cpu < topology->cpus + topology->cpu_count;
+         cpu++) {
+        if (cpu->in_affinity && cpu->node == node)
+            return cpu;
+        if (cpu->in_affinity && !in_package && cpu->package == home->package)
+            in_package = cpu;
+    }
+    return in_package;
+}
+
 void sort_by_topology(const struct topology *topology, struct cpu_list *cpus) {
     for (size_t i = 0; i < cpus->count; i++)
         cpus->ids[i] = (int)(topology_cpu(topology, cpus->ids[i]) - topology->cpus);

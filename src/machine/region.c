@@ -2,16 +2,17 @@
 
 #include "base/memory.h"
 #include "base/stop.h"
+#include "machine/limits.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <numa.h>
 #include <numaif.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 size_t base_page_bytes(void) {
@@ -29,19 +30,13 @@ static double lower_limit(double limit_bytes, double other_bytes) {
     return other_bytes > 0 ? fmin(limit_bytes, other_bytes) : limit_bytes;
 }
 
-/* The tightest memory.max from our control group up: past it, the kernel kills without a word. */
-static double control_group_bytes(void) {
-    struct label group = read_keyed_value("/proc/self/cgroup", "0:");
-    double limit_bytes = lower_limit(
-        INFINITY,
-        strtod(read_first_line("/sys/fs/cgroup/memory/memory.limit_in_bytes").text, NULL));
-    for (char *end = group.text + strlen(group.text); end; end = strrchr(group.text, '/')) {
-        *end = '\0';
-        limit_bytes = lower_limit(
-            limit_bytes,
-            strtod(read_first_line("/sys/fs/cgroup%s/memory.max", group.text).text, NULL));
-    }
-    return limit_bytes;
+/* What `ulimit -v` leaves. */
+static double address_space_left_bytes(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return (double)limit.rlim_cur -
+           1024 * strtod(read_keyed_value("/proc/self/status", "VmSize").text, NULL);
 }
 
 /* Bound pages cannot spill to another node: the kernel would kill something instead. */
@@ -66,7 +61,8 @@ bool check_memory_fits(const struct topology *topology, int node, size_t bytes,
         limit_bytes = lower_limit(
             limit_bytes,
             1024 * strtod(read_keyed_value("/proc/meminfo", "MemAvailable").text, NULL));
-        limit_bytes = fmin(limit_bytes, control_group_bytes());
+        limit_bytes =
+            fmin(limit_bytes, fmin(limit_of_memory_bytes(""), address_space_left_bytes()));
         if (home)
             limit_bytes = lower_limit(limit_bytes, available_on_node_bytes(node));
     }
@@ -131,8 +127,8 @@ bool region_create(struct region *region, size_t bytes, int node, int near_node,
                               .node = node,
                               .page_bytes = page_bytes};
     if (!region->start)
-        return FAIL(error, STATUS_FAILED, "cannot map %s: %s", label_of_bytes((double)bytes).text,
-                    strerror(errno));
+        return FAIL(error, STATUS_UNSUPPORTED, "cannot map %s: %s",
+                    label_of_bytes((double)bytes).text, strerror(errno));
     madvise(region->start, bytes, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     if (!bind_to_node(region) && node != near_node) {
         error_set(
@@ -149,22 +145,20 @@ bool region_create(struct region *region, size_t bytes, int node, int near_node,
     return false;
 }
 
+/* Docker allows get_mempolicy with SYS_NICE, and move_pages never. */
 bool region_verify(struct region *region, struct error *error) {
-    enum { MOST_PAGES = 256 };
-    void *pages[MOST_PAGES];
-    int nodes[MOST_PAGES];
+    enum { MOST_PAGES = 64 };
     size_t page_count = region->bytes / region->page_bytes;
     size_t asked = min_size(page_count, MOST_PAGES);
-    for (size_t i = 0; i < asked; i++)
-        pages[i] = region->start + i * page_count / asked * region->page_bytes;
-    region->verified = numa_move_pages(0, asked, pages, NULL, nodes, 0) == 0;
+    region->verified = true;
     for (size_t i = 0; region->verified && i < asked; i++) {
-        if (nodes[i] < 0)
-            region->verified = false;
-        else if (nodes[i] != region->node)
+        int node = ABSENT;
+        char *page = region->start + i * page_count / asked * region->page_bytes;
+        region->verified = get_mempolicy(&node, NULL, 0, page, MPOL_F_NODE | MPOL_F_ADDR) == 0;
+        if (region->verified && node != region->node)
             return FAIL(error, STATUS_FAILED,
                         "memory meant for node %d is on node %d. Is node %d full?", region->node,
-                        nodes[i], region->node);
+                        node, region->node);
     }
     return true;
 }

@@ -83,6 +83,9 @@ static struct cpu read_cpu(struct topology *topology, hwloc_obj_t unit) {
         cpu.cache[cache->depth - 1] = identity_of(above);
         cpu.cache_bytes[cache->depth - 1] = cache->size;
         topology->line_bytes = max_size(topology->line_bytes, cache->linesize);
+        if (cache->linesize &&
+            (!topology->least_line_bytes || cache->linesize < topology->least_line_bytes))
+            topology->least_line_bytes = cache->linesize;
         if (cache->depth == 1 && cache->associativity > 0)
             cpu.l1_ways = cache->associativity;
     }
@@ -132,6 +135,8 @@ static void read_nodes(struct topology *topology) {
             .id = (int)object->os_index,
             .package = first && last && first->package == last->package ? first->package : ABSENT,
             .bytes = bytes,
+            .side_cache_bytes =
+                object->parent->type == HWLOC_OBJ_MEMCACHE ? object->parent->attr->cache.size : 0,
             .usable = (bytes || !sizes_known) &&
                       hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(topology->hwloc),
                                          object->os_index),
@@ -144,7 +149,8 @@ static void read_nodes(struct topology *topology) {
 struct kind_traits {
     struct label core_type;
     double speed;
-    size_t l2_bytes;
+    size_t l1_bytes, l2_bytes;
+    bool has_l3;
 };
 
 static struct kind_traits read_kind(const struct topology *topology, unsigned index,
@@ -160,11 +166,15 @@ static struct kind_traits read_kind(const struct topology *topology, unsigned in
             traits.speed = strtod(infos[i].value, NULL);
     }
     const struct cpu *first = topology_cpu(topology, hwloc_bitmap_first(members));
+    traits.l1_bytes = first ? first->cache_bytes[LEVEL_L1] : 0;
+    traits.has_l3 = first && first->cache[LEVEL_L3] != ABSENT;
     traits.l2_bytes = first ? first->cache_bytes[LEVEL_L2] : 0;
     return traits;
 }
 
-/* hwloc makes a kind of every turbo bin. Only another design, or a clock far lower, is one here. */
+/* hwloc makes a kind of every turbo bin. Only another design, or a clock far lower, is one here.
+ * Before 2.10, hwloc learns a core's type only from its x86 backend, so the caches must tell too.
+ */
 static void read_kinds(struct topology *topology) {
     hwloc_bitmap_t members = allocated(hwloc_bitmap_alloc());
     struct kind_traits current = {0};
@@ -172,7 +182,8 @@ static void read_kinds(struct topology *topology) {
     for (int index = hwloc_cpukinds_get_nr(topology->hwloc, 0); index-- > 0;) {
         struct kind_traits traits = read_kind(topology, (unsigned)index, members);
         if (kind < 0 || !text_equal(traits.core_type.text, current.core_type.text) ||
-            traits.l2_bytes != current.l2_bytes || traits.speed < 0.8 * current.speed) {
+            traits.l1_bytes != current.l1_bytes || traits.l2_bytes != current.l2_bytes ||
+            traits.has_l3 != current.has_l3 || traits.speed < 0.8 * current.speed) {
             current = traits;
             kind++;
         }
@@ -214,6 +225,7 @@ static bool ask_hwloc(struct topology *topology, hwloc_source *set_source, const
     if (hwloc_topology_init(&topology->hwloc))
         return false;
     hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_topology_set_type_filter(topology->hwloc, HWLOC_OBJ_MEMCACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
     /* The x86 backend visits every CPU to learn what Linux has told already. */
     hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     if ((set_source && set_source(topology->hwloc, argument)) ||

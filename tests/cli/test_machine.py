@@ -113,5 +113,5 @@ class Runs(ProductTest):
 
     def test_doctor(self):
         _, (doctor,) = self.in_three_formats("doctor")
-        self.assertEqual(len(doctor["checks"]), 13)
+        self.assertEqual(len(doctor["checks"]), 14)
         self.assertTrue(all(check["effect"] and (check["fix"] or check["status"] != "warning" or check["name"] == "huge pages") for check in doctor["checks"]))

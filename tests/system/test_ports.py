@@ -12,7 +12,7 @@ BRANCH_PROTECTION = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protectio
 WINDOWS = {
     "x86_64": (r"rdtsc", r"[lsm]fence|lock|xchg|mov|movq|add|lea|shl|or|dec|jne|cmp|imul|clflush(opt)?|pause|nop"),
     "aarch64": (r"mrs", r"dsb|dmb|isb|ldr|str|add|subs|mov|cmp|b\.ne|cbnz|casal|ldaddal|swpalb?|ldaxrb?|stlxrb?|dc|yield|nop"),
-    "ppc64le": (r"mftb", r"tdi|isync|(hw|lw)?sync|lwz|ld|stwx?|add|addi|addic\.|li|cmpw|bne|l[wb]arx|st[wb]cx\.|dcbf|mr|cctp[lm]|nop"),
+    "ppc64le": (r"mftb", r"tdi|isync|(hw|lw)?sync|lwz|ld|stwx?|add|subf|addi|addic\.|li|cmpw|bne|l[wb]arx|st[wb]cx\.|dcbf|mr|cctp[lm]|nop"),
     "riscv64": (r"rdtime", r"fence|lwu?|ld|sw|addi?w?|li|sext\.w|s[lr]li?|and|bnez?|lr\.w\.aq|sc\.w\.rl|amo\w+\.w\.aqrl|nop|pause|\.4byte"),
     "sparc64": (r"rd +%(stick|asr24)", r"membar|ld|ldx|st|add|inc|mov|cmp|subcc|deccc|bne(,pn)?|cas|swap|ldstub|rd|illtrap|nop"),
 }

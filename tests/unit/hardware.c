@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <numaif.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -125,8 +126,14 @@ START_TEST(refused_numa_calls_leave_memory_unverified) {
     region.node++;
     ck_assert(region_verify(&region, &real.error) != region.verified);
     region_free(&region);
-    forbid(SYS_mbind, EPERM);
+    bool can_verify = get_mempolicy(NULL, NULL, 0, NULL, 0) == 0;
+    /* Docker's filter, with SYS_NICE and then without. */
     forbid(SYS_move_pages, EPERM);
+    ck_assert(region_create(&region, MIB, node, node, false, &real.error) &&
+              region.verified == can_verify);
+    region_free(&region);
+    forbid(SYS_mbind, EPERM);
+    forbid(SYS_get_mempolicy, EPERM);
     ck_assert(region_create(&region, MIB, node, node, false, &real.error) && !region.verified);
     region_free(&region);
     ck_assert(!region_create(&region, MIB, node, node + 1, false, &real.error));

@@ -1,4 +1,5 @@
 #include "machine/health.h"
+#include "machine/limits.h"
 #include "machine/pairs.h"
 #include "machine/placement.h"
 #include "unit/suites.h"
@@ -87,6 +88,8 @@ START_TEST(the_doctor_reads_each_setting) {
          "2500000"},
         {"/sys/bus/event_source/devices/cpu/type", "4"},
         {"/proc/sys/kernel/perf_event_paranoid", "4"},
+        {"/proc/self/cgroup", "0::/"},
+        {"/sys/fs/cgroup/cpu.max", "150000 100000"},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         scratch_write(&root, files[i][0], files[i][1]);
@@ -104,7 +107,8 @@ START_TEST(the_doctor_reads_each_setting) {
                                         "0.8 to 2.5 GHz",
                                         "2 with CPUs",
                                         " to ",
-                                        "paranoid is 4"};
+                                        "paranoid is 4",
+                                        "1.5 of 24 CPUs"};
     ck_assert_uint_eq(health_check_count, COUNT_OF(found));
     for (size_t i = 0; i < health_check_count; i++) {
         struct finding finding =
@@ -115,7 +119,62 @@ START_TEST(the_doctor_reads_each_setting) {
 }
 END_TEST
 
+START_TEST(the_uncore_may_be_fixed_at_a_clock_for_each_die) {
+    AUTO(scratch_remove) struct label root = scratch_folder();
+    static const char *const dies[][3] = {{"package_00_die_00", "2200000", "2500000"},
+                                          {"uncore00", "2200000", "2200000"},
+                                          {"uncore03", "2500000", "2500000"}};
+    for (size_t i = 0; i < 2 * COUNT_OF(dies); i++)
+        scratch_write(&root,
+                      label_of("/sys/devices/system/cpu/intel_uncore_frequency/%s/%s_freq_khz",
+                               dies[i / 2][0], i % 2 ? "max" : "min")
+                          .text,
+                      dies[i / 2][1 + i % 2]);
+    const struct health_check *check = health_checks;
+    while (!text_equal(check->name, "uncore frequency"))
+        check++;
+    ck_assert_int_eq(check->examine(&(struct patient){.root = root.text}).health, HEALTH_OK);
+}
+END_TEST
+
+START_TEST(the_tightest_control_group_counts_at_any_depth) {
+    static const char *const files[][5][2] = {
+        {{"/proc/self/cgroup", "0::/a/b"},
+         {"/sys/fs/cgroup/a/memory.max", "4096"},
+         {"/sys/fs/cgroup/a/b/memory.max", "max"},
+         {"/sys/fs/cgroup/a/cpu.max", "50000 200000"},
+         {"/sys/fs/cgroup/a/b/cpu.max", "max 100000"}},
+        {{"/proc/self/cgroup", "5:cpuset:/c\n4:memory:/a/b\n3:cpu,cpuacct:/d/e\n0::/"},
+         {"/sys/fs/cgroup/memory/a/memory.limit_in_bytes", "4096"},
+         {"/sys/fs/cgroup/memory/a/b/memory.limit_in_bytes", "9223372036854771712"},
+         {"/sys/fs/cgroup/cpu/d/cpu.cfs_quota_us", "25000"},
+         {"/sys/fs/cgroup/cpu/d/cpu.cfs_period_us", "100000"}}};
+    AUTO(scratch_remove) struct label root = scratch_folder();
+    ck_assert(isinf(limit_of_cpus(root.text)) && isinf(limit_of_memory_bytes(root.text)));
+    for (size_t i = 0; i < COUNT_OF(files[0]); i++)
+        scratch_write(&root, files[_i][i][0], files[_i][i][1]);
+    ck_assert_double_eq(limit_of_memory_bytes(root.text), 4096);
+    ck_assert_double_eq(identity_read(root.text, 0).quota_cpus, 0.25);
+}
+END_TEST
+
+START_TEST(a_power_partition_is_a_guest_and_a_governor_has_a_period) {
+    AUTO(scratch_remove) struct label root = scratch_folder();
+    scratch_write(&root, "/proc/cpuinfo", "platform\t: PowerNV");
+    ck_assert(!identity_read(root.text, 0).hypervisor.text[0]);
+    scratch_write(&root, "/proc/cpuinfo", "platform\t: pSeries\nmachine\t\t: CHRP IBM,9080-HEX");
+    scratch_write(&root, "/sys/devices/system/cpu/cpu3/cpufreq/scaling_governor", "conservative");
+    scratch_write(&root, "/sys/devices/system/cpu/cpufreq/conservative/sampling_rate", "80000");
+    struct identity identity = identity_read(root.text, 3);
+    ck_assert(text_equal(identity.hypervisor.text, "PowerVM") &&
+              identity.governor_period_ns == 80e6);
+}
+END_TEST
+
 void add_machine_tests(TCase *tests) {
+    tcase_add_test(tests, the_uncore_may_be_fixed_at_a_clock_for_each_die);
+    tcase_add_loop_test(tests, the_tightest_control_group_counts_at_any_depth, 0, 2);
+    tcase_add_test(tests, a_power_partition_is_a_guest_and_a_governor_has_a_period);
     tcase_add_test(tests, distances_follow_the_topology);
     tcase_add_test(tests, choices_stay_in_the_affinity_mask);
     tcase_add_test(tests, an_inherited_policy_moves_the_home);
