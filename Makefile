@@ -58,7 +58,7 @@ $(BUILD)/%.o: %.S platforms/kernels.inc $(BUILD)/settings
 	$(CC) -Iplatforms $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 # This C is what gets timed or counted, so the user's flags must not reshape it.
-$(BUILD)/platforms/generic/port.o $(BUILD)/src/counters/workloads.o: LAST_CFLAGS := -O2 -fno-unroll-loops -fno-sanitize=all
+$(BUILD)/platforms/generic/port.o $(BUILD)/src/engine/chain.o $(BUILD)/src/counters/workloads.o: LAST_CFLAGS := -O2 -fno-unroll-loops -fno-sanitize=all
 
 examples: examples/matmul/matmul
 examples/matmul/matmul: examples/matmul/matmul.c

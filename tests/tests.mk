@@ -16,16 +16,13 @@ $(TOOLS): %: %.o $(TESTED_OBJECTS)
 $(BUILD)/contract: $(BUILD)/tests/ports/contract.o $(PORT_OBJECTS)
 	$(LINK)
 
-$(BUILD)/reference: tests/bench/reference.c $(BUILD)/settings
-	$(CC) -D_GNU_SOURCE $(OUR_CFLAGS) $(CFLAGS) -O2 $(LDFLAGS) -o $@ $<
-
 .PHONY: test test-programs test-packages test-sanitized test-generic bench
 test-packages: | $(filter setup,$(MAKECMDGOALS))
 	@CC='$(CC)' scripts/packages check test
 
 $(call objects_of,tests/unit/*.c): | test-packages
 
-test-programs: $(PROGRAM) $(BUILD)/unit $(BUILD)/contract $(BUILD)/reference $(TOOLS)
+test-programs: $(PROGRAM) $(BUILD)/unit $(BUILD)/contract $(TOOLS)
 
 test: test-programs
 	$(BUILD)/contract
@@ -46,6 +43,6 @@ $(SYSTEM_TESTS): test-%: $(PROGRAM) $(TOOLS)
 	@scripts/packages check $*
 	$(PYTHON_TESTS) tests/run.py system $*
 
-bench: $(PROGRAM) $(BUILD)/reference $(TOOLS)
+bench: $(PROGRAM) $(TOOLS)
 	@scripts/packages check bench
 	$(PYTHON_TESTS) tests/bench/run.py $(SECTIONS)

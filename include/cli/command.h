@@ -21,7 +21,8 @@ struct command {
     const char *kinds; /* of the results that it can give, parted by spaces; null if that depends on
                           its input */
     bool wraps_a_command;
-    /* One of these two. A study is given a session on the machine. */
+    /* `run` if it has one, which may go on to the study. A study is given a session on the machine.
+     */
     bool (*study)(struct invocation *invocation, struct session *session, struct error *error);
     bool (*run)(struct invocation *invocation, struct error *error);
 };
@@ -44,6 +45,11 @@ bool command_profile(struct invocation *invocation, struct error *error);
 bool command_l3(struct invocation *invocation, struct error *error);
 bool command_validate(struct invocation *invocation, struct error *error);
 bool command_generate(struct invocation *invocation, struct error *error);
+
+/* The two halves of `validate`. `names` picks checks; null for all that this build has. */
+bool validate_with_counters(struct invocation *invocation, const char *names, struct error *error);
+bool command_validate_timing(struct invocation *invocation, struct session *session,
+                             struct error *error);
 
 /* For --verify. */
 event_verifier verify_with_counters;

@@ -37,7 +37,7 @@ struct options {
     enum command_id command;
     struct text_list operands, outputs, events;
     bool help, version, force, anonymous, dry_run, list;
-    bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate;
+    bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate, trust_flush;
     const char *steps, *topology, *atomics, *select, *cpus, *fence, *operations, *threads_list,
         *cpu_model, *homes;
     int64_t format, unit, level, placement;

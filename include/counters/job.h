@@ -48,6 +48,6 @@ bool simulate_command(struct counting_job *job, const struct profile_request *re
 /* Until the command ends, `duration_s` passes (if above 0) or a signal comes. */
 bool watch_l3(struct counting_job *job, double duration_s, struct error *error);
 
-/* `names` picks checks; null for all. Fails with STATUS_CHECK_FAILED if a counter is wrong. */
+/* `names` picks checks; null for all. */
 bool validate_counters(struct counting_job *job, const char *names, size_t runs,
                        struct error *error);

@@ -15,11 +15,12 @@ struct actor {
     uint32_t own_offsets[LIVE_LINES];
     struct line_set lines; /* this round's come first */
     struct port port;
+    uint64_t (*ticks)(void);
     struct random delays;
-    uint32_t longest_delay;
+    uint32_t longest_delay; /* 0 for none at all */
     void *own_cursor, *cycle_cursor;
     const struct region *evictor;
-    size_t page_bytes;
+    size_t page_bytes, least_line_bytes;
     uint64_t sum;
 };
 

@@ -18,6 +18,12 @@ enum doubt {
     DOUBT_UNFINISHED,
     DOUBT_HOMED_ELSEWHERE,
     DOUBT_FENCE_IGNORED,
+    DOUBT_CPU_QUOTA,
+    DOUBT_CPUS_MOVED,
+    DOUBT_NEGATIVE,
+    DOUBT_OUT_OF_LINE,
+    DOUBT_DISPUTED,
+    DOUBT_SIDE_CACHE,
     DOUBT_COUNT,
 };
 
@@ -31,6 +37,11 @@ static inline doubt_set doubt_if(bool condition, enum doubt doubt) {
 static inline bool has_doubt(doubt_set doubts, enum doubt doubt) {
     return doubts >> doubt & 1;
 }
+
+/* Those that may be gone a moment later, so that the figure is worth taking again. */
+#define PASSING_DOUBTS                                                                             \
+    (1U << DOUBT_BUSY_CPU | 1U << DOUBT_CLOCK_MOVED | 1U << DOUBT_BLOCKS_DISAGREE |                \
+     1U << DOUBT_CPUS_MOVED | 1U << DOUBT_NEGATIVE | 1U << DOUBT_OUT_OF_LINE)
 
 struct doubt_info {
     const char *code, *message;

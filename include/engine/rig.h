@@ -23,6 +23,7 @@ struct move {
     bool fails_odd_rounds; /* a CAS otherwise expects 0 */
     bool on_cycle;         /* a chase follows the laid cycle, not a line of its own */
     size_t evict_bytes;
+    double pause_ticks; /* after it, before the next move may start */
     /* The kernel's count. Of a round's lines, so many are timed and the rest are not. */
     size_t count;
 
@@ -53,6 +54,7 @@ struct play {
     uint64_t seed;
     uint32_t longest_delay; /* loop turns before a window, so that a coarse timer rounds evenly */
     double gauge_ticks;     /* how long to time the core clock and the local costs for */
+    bool keeps_gauges;      /* those of the last play still hold, and are not timed again */
     double limit_ticks;     /* the play ends early after this long, or on a stop signal */
 
     size_t rounds_played;
@@ -65,6 +67,7 @@ struct play {
 struct cycle {
     int cpu, home;
     size_t slot_count, stride_bytes;
+    size_t order_count;   /* the chase goes through the slots in so many orders before it repeats */
     size_t reserve_bytes; /* memory is mapped once, for the largest cycle to come */
     bool small_pages;
     uint64_t seed;
@@ -82,6 +85,7 @@ struct traffic {
     uint64_t pause_cycles; /* after each TRAFFIC_BURST_BYTES */
     double duration_ticks;
     double bytes_per_tick, chase_ticks; /* out: all readers together; one load of the chase */
+    double lost_ticks; /* out: the longest that a thread was kept from running, or started late */
 };
 enum { TRAFFIC_BURST_BYTES = 4096 };
 
@@ -109,6 +113,18 @@ struct contest {
     bool adds_up;                 /* out: the final values are what the operations must have left */
 };
 
+/* The second method: a plain chain of dependent operations, timed by the system's clock. It shares
+ * no window and no correction with a play. */
+struct chain {
+    enum operation operation; /* one of the grid's, or OP_CHASE for a random cycle */
+    enum line_state state;    /* any but Owned */
+    int holder, requester, home;
+    size_t rounds;
+    size_t cycle_bytes, order_count;
+    uint64_t seed;
+    double latency_ns; /* out */
+};
+
 struct instant {
     double ticks, ns;
 };
@@ -118,11 +134,19 @@ struct rig_operations {
     struct instant (*now)(struct rig *rig);
     /* Times `count` delays of random length, up to `longest_delay` loop turns. */
     void (*time_delays)(struct rig *rig, uint32_t longest_delay, double *ticks, size_t count);
+    /* Times `count` windows of LIVE_LINES loads, on lines that were just loaded, or just flushed.
+     */
+    void (*time_reloads)(struct rig *rig, bool flushed, double *ticks, size_t count);
+    bool (*gauge_clocks)(struct rig *rig, const int *cpus, size_t count, double gauge_ticks,
+                         struct thread_report *threads, struct error *error);
+    /* From now on these CPUs spin whenever they have no work, and all others sleep. */
+    bool (*keep_awake)(struct rig *rig, const struct cpu_list *cpus, struct error *error);
     bool (*play)(struct rig *rig, struct play *play, struct error *error);
     /* Lays the cycle, and warms the CPU's caches with it. */
     bool (*lay_cycle)(struct rig *rig, struct cycle *cycle, struct error *error);
     bool (*run_traffic)(struct rig *rig, struct traffic *traffic, struct error *error);
     bool (*run_contest)(struct rig *rig, struct contest *contest, struct error *error);
+    bool (*run_chain)(struct rig *rig, struct chain *chain, struct error *error);
     /* Fails if memory has left its node; `verified` is false if the kernel would not say. */
     bool (*verify_memory)(struct rig *rig, bool *verified, struct error *error);
     /* What follows uses lines that have not been used before. */
@@ -130,15 +154,23 @@ struct rig_operations {
     void (*close)(struct rig *rig);
 };
 
+/* How the OS gives out clock speed and time. */
+struct cpu_policy {
+    bool ramps;        /* a core that has been idle starts slow */
+    double rise_ns;    /* so much work surely brings a core to its settled clock */
+    double hold_ns;    /* a rising clock may stand still for so long */
+    double quota_cpus; /* infinite if there is no quota */
+};
+
+struct cpu_policy cpu_policy_on(const struct identity *machine);
+
 struct rig {
     const struct rig_operations *operations;
     const struct topology *topology;
-    struct port port;  /* with line_bytes always known */
-    double warm_up_ns; /* how long clocks may take to rise after idling */
+    struct port port; /* with line_bytes always known: the widest of any cache */
+    struct cpu_policy policy;
 };
-
-double warm_up_ns_on(const struct identity *machine);
 
 /* Starts no thread and maps no memory until it is needed. */
 struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
-                              double warm_up_ns);
+                              struct cpu_policy policy);

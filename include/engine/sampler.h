@@ -13,7 +13,7 @@ struct sampling {
     double limit_s;
     size_t blocks; /* how many the samples are spread over, each on other lines */
     size_t least_batch;
-    size_t retries;       /* how often to start again if the machine moved */
+    bool is_brief;        /* one block is warm-up enough, if it finds the cores at speed */
     bool takes_any_noise; /* the caller judges whether a coarse timer has left a usable mean */
     bool cycle_is_laid;   /* for a chase: the caller has laid it */
 };
@@ -43,6 +43,17 @@ struct measurement {
  * itself, so one below 2 ns is held to that of 2 ns. */
 double precision_ns(double precision, double latency_ns);
 
+/* One attempt. Its doubts say whether it was disturbed. */
 bool measure(struct engine *engine, const struct trial *trial, const struct sampling *sampling,
              struct measurement *measurement, struct error *error);
+
+/* Plans the event on two CPUs, and times its headline step alone. `home` may be ABSENT. */
+bool measure_on_pair(struct engine *engine, const struct event *event, const int *cpus, int home,
+                     const struct sampling *sampling, struct measurement *measurement,
+                     struct error *error);
+
+/* As `measure`, but tried again while it is disturbed. */
+bool measure_undisturbed(struct engine *engine, const struct trial *trial,
+                         const struct sampling *sampling, struct measurement *measurement,
+                         struct error *error);
 void measurement_free(struct measurement *measurement);

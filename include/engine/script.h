@@ -12,6 +12,7 @@ struct script {
     struct cpu_list cpus;
     const struct trial *trial;
     size_t line_set_count;
+    double gauged_at_ns; /* when a play last timed the core clocks and the local costs */
 };
 
 void script_write(struct script *script, const struct engine *engine, const struct trial *trial);

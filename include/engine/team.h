@@ -1,7 +1,8 @@
 #pragma once
 
 /* Pinned threads, one to a CPU, started when first needed. The calling thread is one of them.
- * Those in the last job spin for a moment, to stay at speed; all others sleep. */
+ * Those in the last job spin for a moment, in case another follows; all others sleep, unless kept
+ * awake. */
 
 #include "machine/topology.h"
 
@@ -22,9 +23,13 @@ typedef void team_job(void *context, size_t rank);
 bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, void *context,
               struct error *error);
 
+/* From now on, the threads on these CPUs spin on a line of their own whenever they have no job. */
+bool team_keep_awake(struct team *team, const struct cpu_list *cpus, struct error *error);
+
 /* For jobs: waits until *word is at least `wanted`, and returns it. It spins at first, then naps
  * so that a busy machine can run the thread that it waits for. */
 uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted);
 
-/* For jobs: returns once `count` threads have called it with `arrivals`, which starts at 0. */
+/* For jobs: returns, in all threads at one moment, once `count` have called it with `arrivals`,
+ * which starts at 0. */
 void team_meet(struct team *team, _Atomic uint64_t *arrivals, size_t count);

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "engine/sampler.h"
 #include "engine/script.h"
 
-/* Plays the script until its batches fit the timer, every core is at speed, and the core clock and
- * the headline's latency have settled. */
-bool warm_up(struct engine *engine, struct script *script, size_t least_batch, double deadline_ns,
+/* Plays the script until its batches fit the timer, and the core clocks and the headline's latency
+ * have settled. */
+bool warm_up(struct engine *engine, struct script *script, const struct sampling *sampling,
              struct error *error);

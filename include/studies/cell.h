@@ -1,27 +1,33 @@
 #pragma once
 
-/* One figure of a table: an event, on each of a few placements that are alike. */
+/* One cell of a table: an event, on each of a few sets of CPUs that are alike. */
 
-#include "studies/anchor.h"
 #include "studies/record.h"
+
+/* The event on one of those sets. */
+struct cell_part {
+    struct figure figure;
+    struct trial trial;
+    double precision;
+    struct observation *observation; /* to be filled by its first take; null once it is */
+};
 
 struct cell {
     const struct event *event;
-    struct trial *trials;
-    struct latency *latencies; /* by trial */
-    size_t trial_count;
-    struct observation observation; /* of the first trial */
-    struct label skipped;           /* why the last placement was refused */
+    struct cell_part *parts;
+    size_t part_count;
+    struct observation observation; /* of the first part */
+    struct label skipped;           /* why the last set of CPUs was refused */
 };
 
-void cell_add_trial(struct cell *cell, const struct session *session, const int *cpus,
-                    size_t cpu_count, const struct trial_settings *settings);
-double cell_trial_expected_s(const struct cell *cell, size_t index);
-bool cell_measure(struct cell *cell, struct session *session, struct anchors *anchors, size_t index,
-                  double precision, struct error *error);
+void cell_add_part(struct cell *cell, const struct session *session, const int *cpus,
+                   size_t cpu_count, const struct trial_settings *settings);
 
-/* For a cell with trials: the measurement record, and each placement's own figure. Returns the
- * doubts. */
-doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
-                      json_t *result, json_t *record);
+/* Call once it has all its parts and will move no more. Returns the seconds that a run should take.
+ */
+double cell_finish_plan(struct cell *cell, double precision);
+
+/* For a cell with parts: the measurement record, and each part's own figure. */
+void cell_record(const struct cell *cell, const struct session *session, double precision,
+                 json_t *result, json_t *record);
 void cell_free(struct cell *cell);

@@ -14,8 +14,8 @@ struct matrix_request {
     size_t sampled_from; /* if `cpus` is a sample, of how many; else 0 */
 };
 
-/* What one cell is expected to take, the waking of idle cores included. */
-double matrix_cell_s(const struct session *session);
+/* What one cell is expected to take. */
+#define MATRIX_CELL_S 0.2e-3
 
 struct study *matrix_study(const struct session *session, const struct matrix_request *request,
                            struct error *error);

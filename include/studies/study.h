@@ -4,6 +4,7 @@
  * survey interleave studies, so that each figure is repeated at different moments. */
 
 #include "studies/record.h"
+#include "studies/schedule.h"
 
 /* So many runs, each on fresh memory, are enough to give a figure its spread. */
 enum { SPREAD_RUNS = 5 };
@@ -14,7 +15,7 @@ struct study {
     bool (*run)(struct study *study, struct session *session, double deadline_s,
                 struct error *error);
     /* Adds results for whatever has been measured, which may be nothing. */
-    void (*record)(const struct study *study, struct session *session);
+    void (*record)(struct study *study, struct session *session);
     void (*free)(struct study *study);
     doubt_set doubts;
     size_t run_count; /* how many runs are planned, for the estimate */
@@ -24,7 +25,11 @@ struct study {
 bool study_run_once(struct study *study, struct session *session, double deadline_s,
                     struct error *error);
 
-/* Runs, records and frees. Fails at once for a null study, whose maker has set the error. */
+/* When the retakes of work that began at `start_s` must end, where no budget says. */
+double retake_deadline_s(const struct session *session, double start_s);
+
+/* Runs, settles, records and frees. Fails at once for a null study, whose maker has set the error.
+ */
 bool study_carry_out(struct study *study, struct session *session, size_t runs,
                      struct error *error);
 

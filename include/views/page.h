@@ -16,6 +16,9 @@ enum shape_kind {
     SHAPE_KIND_COUNT
 };
 
+/* Stands before a figure that a warning applies to. */
+#define DOUBT_MARK "\xE2\x80\xA0"
+
 enum text_role { TEXT_FINDING, TEXT_NOTE, TEXT_WARNING };
 
 enum column_style {
@@ -48,6 +51,7 @@ struct heat_map {
 
 struct point {
     double x, y;
+    bool is_doubtful;
 };
 
 struct series {
@@ -166,5 +170,5 @@ static inline const char *table_cell(const struct table *table, size_t row, size
 
 /* Adds to the series of that name, which is made if need be. Points that cannot be drawn are left
  * out. */
-void curve_add_point(struct curve *curve, const char *series_name, double x, double y);
+void curve_add_point(struct curve *curve, const char *series_name, struct point point);
 void curve_add_mark(struct curve *curve, const char *name, double x);

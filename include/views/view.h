@@ -19,7 +19,30 @@ struct view {
  * otherwise the result does. NaN if that is not known. */
 double per_ns(const struct view *view, const json_t *record);
 
-/* The record's latency in the view's unit, with as many digits as its precision earns. */
+/* Whether a warning applies to the record's figures. */
+bool is_doubtful(const struct view *view, const json_t *record);
+
+/* The figure, after the mark of doubt if the record has earned one. */
+struct label marked_label(const struct view *view, const json_t *record, struct label figure);
+
+/* Says what the mark means, and why, if any record in the result's list has it. */
+void say_doubts(const struct view *view, const char *list);
+
+/* Says why records of the list have no figure, if any has none. */
+void say_skipped(const struct view *view, const char *list);
+
+/* Says what the cores were doing that had no part in the result's figures. */
+void say_other_cores(const struct view *view);
+
+/* A point of a curve, at the record's latency in the view's unit. */
+struct point latency_point(const struct view *view, const json_t *record, double x);
+
+/* How well the timing checks of a validate result agreed with the plain chain. Empty if none ran.
+ */
+struct label agreement_in_words(const json_t *validate);
+
+/* The record's latency in the view's unit, with as many digits as its precision earns, and marked.
+ */
 struct label latency_label(const struct view *view, const json_t *record);
 struct label measured_label(double value, double uncertainty);
 

@@ -151,15 +151,10 @@ bool command_l3(struct invocation *invocation, struct error *error) {
     return done;
 }
 
-bool command_validate(struct invocation *invocation, struct error *error) {
-    const struct text_list *lists = &invocation->options->events;
+bool validate_with_counters(struct invocation *invocation, const char *names, struct error *error) {
     struct counting_job job;
-    struct label names = {""};
-    for (size_t i = 0; i < lists->count; i++)
-        label_add(&names, ",", "%s", lists->items[i]);
     return start_job(invocation, false, &job, error) &&
-           validate_counters(&job, lists->count ? names.text : NULL,
-                             count_or(invocation->options->runs, 100), error);
+           validate_counters(&job, names, count_or(invocation->options->runs, 100), error);
 }
 
 bool verify_with_counters(struct engine *engine, const struct trial *trial, json_t *result,

@@ -55,9 +55,11 @@ bool run_on_machine(struct invocation *invocation, struct error *error) {
         identity = identity_read("", (int)given_or(options->cpu[0], usable.ids[0]));
     struct rig *rig = options->dry_run || options->list
                           ? NULL
-                          : hardware_rig_open(&topology, &port, warm_up_ns_on(&identity));
+                          : hardware_rig_open(&topology, &port, cpu_policy_on(&identity));
     AUTO(session_close) struct session session = {0};
-    if (!session_open(&session, &topology, &port, &identity, rig, seed_of(options),
+    if (!session_open(&session,
+                      &(struct session_request){&topology, &port, &identity, rig, seed_of(options),
+                                                options->trust_flush},
                       invocation->document, error))
         return false;
     AUTO(progress_bar_close) struct progress_bar bar = {0};

@@ -15,7 +15,10 @@ static bool refuse(struct error *error) {
 REFUSE(command_stat)
 REFUSE(command_profile)
 REFUSE(command_l3)
-REFUSE(command_validate)
+
+bool validate_with_counters(struct invocation *invocation, const char *names, struct error *error) {
+    return (!names && !invocation->options->cpu_model) || refuse(error);
+}
 
 bool verify_with_counters(struct engine *engine, const struct trial *trial, json_t *result,
                           struct error *error) {

@@ -11,6 +11,8 @@ void actor_prepare(struct actor *actor, const struct hardware *hardware, const s
                    const struct line_set *lines, size_t thread) {
     actor->lines = *lines;
     actor->port = hardware->rig.port;
+    actor->ticks = hardware->ticks;
+    actor->least_line_bytes = hardware->least_line_bytes;
     actor->delays = (struct random){play->seed + thread + 1};
     actor->longest_delay = play->longest_delay;
     actor->cycle_cursor = hardware->cycle_cursor;
@@ -34,12 +36,23 @@ void actor_prepare(struct actor *actor, const struct hardware *hardware, const s
     }
 }
 
-static uint64_t on_own_lines(struct actor *actor, port_kernel *kernel, const struct move *move,
-                             const uint32_t *offsets, size_t count) {
-    uint64_t sum = 0;
+/* A kernel's arguments. */
+struct operands {
+    void *base;
+    const uint32_t *offsets;
+    uint64_t count, value, expected;
+};
+
+static struct operands own_operands(struct actor *actor, const struct move *move,
+                                    const uint32_t *offsets, size_t count) {
     if (move->kernel == KERNEL_CAS)
-        return kernel(actor->own_lines + OWN_CAS_WORD_BYTES, offsets, count, 0, 0, &sum);
-    return kernel(actor->own_lines, offsets, count, move->value, actor->port.line_bytes, &sum);
+        return (struct operands){actor->own_lines + OWN_CAS_WORD_BYTES, offsets, count, 0, 0};
+    return (struct operands){actor->own_lines, offsets, count, move->value, actor->port.line_bytes};
+}
+
+static uint64_t apply(port_kernel *kernel, struct operands operands, uint64_t *sum) {
+    return kernel(operands.base, operands.offsets, operands.count, operands.value,
+                  operands.expected, sum);
 }
 
 enum { GAUGE_LINKS = 128 };
@@ -48,13 +61,13 @@ static double gauge_once(struct actor *actor, const struct move *move, size_t ca
     static const uint32_t one_line[GAUGE_LINKS] = {0};
     port_kernel *bare = actor->port.kernels[move->kernel].bare;
     uint64_t sum = 0;
-    uint64_t before = port_ticks();
-    uint64_t start = port_ticks();
+    uint64_t before = actor->ticks();
+    uint64_t start = actor->ticks();
     if (move->kind == MOVE_CHAIN)
         bare(actor->own_cursor, NULL, calls * GAUGE_LINKS / PORT_UNROLL, 0, 0, &sum);
     for (size_t i = 0; move->kind == MOVE_LINES && i < calls; i++)
-        on_own_lines(actor, bare, move, one_line, GAUGE_LINKS);
-    return (double)(port_ticks() - start) - (double)(start - before);
+        apply(bare, own_operands(actor, move, one_line, GAUGE_LINKS), &sum);
+    return (double)(actor->ticks() - start) - (double)(start - before);
 }
 
 /* The ticks that one link of a long chain takes: the median of three tries. */
@@ -88,8 +101,16 @@ double actor_local_ticks(struct actor *actor, const struct move *move, double ga
                : 0;
 }
 
-static void delay(struct actor *actor) {
-    spin(&actor->port, KERNEL_EMPTY, 1 + random_below(&actor->delays, actor->longest_delay));
+/* Every window and every baseline is reached by this one path, through a loop long enough to hide
+ * what came before. Otherwise the end of the kernel's loop may be predicted in one and not in the
+ * other, which is worth several nanoseconds. */
+__attribute__((noinline)) static uint64_t
+time_after_delay(struct actor *actor, enum kernel kernel, struct operands operands, uint64_t *sum) {
+    enum { LEAST_DELAY = 64 };
+    spin(&actor->port, KERNEL_EMPTY,
+         actor->longest_delay ? LEAST_DELAY + random_below(&actor->delays, actor->longest_delay)
+                              : 1);
+    return apply(actor->port.kernels[kernel].timed, operands, sum);
 }
 
 uint64_t actor_baseline(struct actor *actor, const struct move *move) {
@@ -98,14 +119,14 @@ uint64_t actor_baseline(struct actor *actor, const struct move *move) {
     if (move->kind == MOVE_CHAIN)
         return actor_move(
             actor, &(struct move){.kind = MOVE_CHAIN, .kernel = KERNEL_EMPTY, .count = 1}, 0, 0);
-    const struct kernel_pair *kernel =
-        &actor->port.kernels[has_local_twin(move) ? move->kernel : KERNEL_EMPTY];
-    size_t count = has_local_twin(move) ? move->count : 1;
+    enum kernel kernel = has_local_twin(move) ? move->kernel : KERNEL_EMPTY;
+    struct operands own =
+        own_operands(actor, move, actor->own_offsets, has_local_twin(move) ? move->count : 1);
+    uint64_t sum = 0;
     /* An eviction takes our own lines too. */
     if (actor->evictor->start)
-        on_own_lines(actor, kernel->bare, move, actor->own_offsets, count);
-    delay(actor);
-    return on_own_lines(actor, kernel->timed, move, actor->own_offsets, count);
+        apply(actor->port.kernels[kernel].bare, own, &sum);
+    return time_after_delay(actor, kernel, own, &sum);
 }
 
 static uint64_t move_lines(struct actor *actor, const struct move *move, size_t line_count,
@@ -117,9 +138,10 @@ static uint64_t move_lines(struct actor *actor, const struct move *move, size_t 
     uint64_t sum = 0;
     uint64_t ticks = 0;
     if (timed_count) {
-        delay(actor);
-        ticks = kernel->timed(actor->lines.base, actor->lines.offsets, timed_count, move->value,
-                              expected, &sum);
+        ticks = time_after_delay(actor, move->kernel,
+                                 (struct operands){actor->lines.base, actor->lines.offsets,
+                                                   timed_count, move->value, expected},
+                                 &sum);
         actor->sum += sum;
     }
     if (line_count > timed_count) {
@@ -127,15 +149,18 @@ static uint64_t move_lines(struct actor *actor, const struct move *move, size_t 
                      line_count - timed_count, move->value, expected, &sum);
         actor->sum += sum;
     }
+    if (move->pause_ticks > 0)
+        for (uint64_t start = actor->ticks();
+             (double)(actor->ticks() - start) < move->pause_ticks;) {
+        }
     return ticks;
 }
 
 static uint64_t move_chain(struct actor *actor, const struct move *move) {
     void **cursor = move->on_cycle ? &actor->cycle_cursor : &actor->own_cursor;
     uint64_t end = 0;
-    delay(actor);
-    uint64_t ticks =
-        actor->port.kernels[move->kernel].timed(*cursor, NULL, move->count, 0, 0, &end);
+    uint64_t ticks = time_after_delay(
+        actor, move->kernel, (struct operands){.base = *cursor, .count = move->count}, &end);
     if (move->kernel == KERNEL_CHASE)
         *cursor = (void *)(uintptr_t)end; // NOLINT(performance-no-int-to-ptr)
     return ticks;
@@ -163,7 +188,7 @@ static uint64_t move_volley(struct actor *actor, const struct move *move) {
 /* The walk also evicts the lines' TLB entries. A far line of each page brings them back. */
 static void evict(struct actor *actor, const struct move *move, size_t line_count) {
     const volatile char *walk = actor->evictor->start;
-    for (size_t at = 0; at < move->evict_bytes; at += actor->port.line_bytes)
+    for (size_t at = 0; at < move->evict_bytes; at += actor->least_line_bytes)
         (void)walk[at];
     const volatile char *base = actor->lines.base;
     for (size_t i = 0; i < line_count; i++)

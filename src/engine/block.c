@@ -22,6 +22,10 @@ bool block_play(struct engine *engine, struct script *script, size_t line_set, s
     double start_ns = engine_now_ns(engine);
     play->line_set = line_set % script->line_set_count;
     play->rounds = rounds;
+    /* No clock changes this often, and gauging takes as long as a short block. */
+    play->keeps_gauges = start_ns - script->gauged_at_ns < 100e3;
+    if (!play->keeps_gauges)
+        script->gauged_at_ns = start_ns;
     play->seed = random_next(&engine->random);
     play->limit_ticks = (deadline_ns - start_ns) * engine->timer.ticks_per_ns;
     if (!engine->rig->operations->play(engine->rig, play, error) || !keep_going(error))

@@ -26,6 +26,7 @@ struct match {
 
 struct player {
     const struct kernel_pair *kernels;
+    uint64_t (*ticks)(void);
     char *word;
     uint32_t mark; /* its rank plus one */
     uint64_t think_turns, end_ticks;
@@ -49,7 +50,7 @@ static bool is_over(const struct player *player) {
 }
 
 static uint64_t look_at_clock(const struct player *player) {
-    uint64_t now_ticks = port_ticks();
+    uint64_t now_ticks = player->ticks();
     if (now_ticks >= player->end_ticks)
         atomic_store_explicit(player->is_over, true, memory_order_relaxed);
     return now_ticks;
@@ -139,14 +140,14 @@ static double ticks_per_turn(const struct player *player, uint64_t turns) {
     return fastest;
 }
 
-static double empty_window_ticks(void) {
+static double empty_window_ticks(const struct player *player) {
     enum { TRIES = 256 };
     double fastest = INFINITY;
     for (int attempt = 0; attempt < 3; attempt++) {
-        uint64_t start = port_ticks();
+        uint64_t start = player->ticks();
         for (int i = 0; i < TRIES; i++)
-            port_ticks();
-        fastest = fmin(fastest, (double)(port_ticks() - start) / (TRIES + 1));
+            player->ticks();
+        fastest = fmin(fastest, (double)(player->ticks() - start) / (TRIES + 1));
     }
     return fastest;
 }
@@ -159,7 +160,7 @@ static void measure(struct player *player, const struct contest *contest, struct
     stretch = max_size(1, stretch / min_size(divide_up(contest->thread_count, 4), 8));
     size_t at_a_time = player->think_turns ? 1 : stretch;
     size_t stretches = 0;
-    uint64_t start_ticks = port_ticks();
+    uint64_t start_ticks = player->ticks();
     player->end_ticks = start_ticks + (uint64_t)contest->duration_ticks;
     /* The first stretch is cut at random, so that a starved thread is sampled like the others. */
     for (size_t untimed = random_below(&random, stretch); !is_over(player); untimed = stretch - 1) {
@@ -171,7 +172,7 @@ static void measure(struct player *player, const struct contest *contest, struct
         if (is_over(player))
             break;
         double window_ticks = operate(player, contest->operation, 1)
-                                  ? (double)(port_ticks() - before_ticks)
+                                  ? (double)(player->ticks() - before_ticks)
                                   : INFINITY;
         think(player);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
@@ -181,7 +182,7 @@ static void measure(struct player *player, const struct contest *contest, struct
             out->window_ticks[place] = window_ticks - empty_ticks;
         stretches++;
     }
-    out->elapsed_ticks = (double)(port_ticks() - start_ticks);
+    out->elapsed_ticks = (double)(player->ticks() - start_ticks);
     out->window_count = min_size(stretches, CONTENDER_WINDOWS);
     out->operations = player->tally.operations;
     out->attempts = player->tally.attempts;
@@ -198,13 +199,14 @@ static void contend(void *context, size_t rank) {
     const struct contest *contest = match->contest;
     struct contender *out = &contest->contenders[rank];
     struct player player = {.kernels = match->hardware->rig.port.kernels,
+                            .ticks = match->hardware->ticks,
                             .word = match->base + rank * contest->spacing_bytes,
                             .mark = (uint32_t)rank + 1,
                             .is_over = &match->is_over};
     if (contest->think_ticks > 0)
         player.think_turns =
             (uint64_t)ceil(contest->think_ticks / ticks_per_turn(&player, 1U << 16));
-    double empty_ticks = empty_window_ticks();
+    double empty_ticks = empty_window_ticks(&player);
     memset(out, 0, sizeof *out);
 
     team_meet(match->hardware->team, &match->arrivals, contest->thread_count);

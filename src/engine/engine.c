@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
 #include "base/memory.h"
+#include "engine/cores.h"
+#include "engine/trial.h"
 #include "stats/summary.h"
 
 #include <math.h>
@@ -43,10 +45,11 @@ static double measure_step_ticks(struct rig *rig) {
 }
 
 bool engine_open(struct engine *engine, struct rig *rig, uint64_t seed, struct error *error) {
-    *engine = (struct engine){.rig = rig,
-                              .random = {seed},
-                              .settled_ticks_per_cycle =
-                                  allocate(rig->topology->id_limit, sizeof(double))};
+    *engine = (struct engine){
+        .rig = rig,
+        .random = {seed},
+        .clocks = allocate(rig->topology->id_limit, sizeof(struct core_clock)),
+        .kind_ticks_per_cycle = allocate((size_t)rig->topology->kind_count, sizeof(double))};
     struct instant start = rig->operations->now(rig);
     double step_ticks = measure_step_ticks(rig);
     if (isnan(step_ticks))
@@ -65,6 +68,64 @@ bool engine_open(struct engine *engine, struct rig *rig, uint64_t seed, struct e
 void engine_close(struct engine *engine) {
     if (engine->rig)
         engine->rig->operations->close(engine->rig);
-    free(engine->settled_ticks_per_cycle);
+    free(engine->clocks);
+    free(engine->kind_ticks_per_cycle);
+    cpu_list_free(&engine->awake);
+    cpu_list_free(&engine->upcoming);
     *engine = (struct engine){0};
+}
+
+double engine_gauge_ticks(const struct engine *engine) {
+    return fmax(500 * engine->timer.ticks_per_ns, 60 * engine->timer.step_ticks);
+}
+
+double engine_flush_effect_ns(struct engine *engine) {
+    /* A coarse timer needs more windows, and the mean of their middle half. */
+    size_t quarter =
+        (size_t)fmin(2 + engine->timer.step_ticks / engine->timer.ticks_per_ns / 10, 1024);
+    AUTO_FREE double *ticks = allocate(4 * quarter, sizeof *ticks);
+    double window_ticks[2];
+    for (int flushed = 0; flushed < 2; flushed++) {
+        engine->rig->operations->time_reloads(engine->rig, flushed, ticks, 4 * quarter);
+        qsort(ticks, 4 * quarter, sizeof *ticks, compare_doubles);
+        window_ticks[flushed] = mean_of(ticks + quarter, 2 * quarter);
+    }
+    return (window_ticks[1] - window_ticks[0]) / LIVE_LINES / engine->timer.ticks_per_ns;
+}
+
+void engine_renew_memory(struct engine *engine) {
+    engine->cycles_laid++;
+    engine->rig->operations->renew_memory(engine->rig);
+}
+
+/* A temporal prefetcher, as Neoverse cores have, learns which line follows which. A cycle too short
+ * to leave L1 needs no more orders, and nor does one far too long to be remembered. */
+bool engine_lay_cycle(struct engine *engine, struct cycle *cycle, struct error *error) {
+    static const struct {
+        size_t most_slots, orders;
+    } lengths[] = {{255, 1}, {1 << 17, 4}, {1 << 20, 2}, {SIZE_MAX, 1}};
+    size_t row = 0;
+    while (cycle->slot_count > lengths[row].most_slots)
+        row++;
+    cycle->order_count = min_size(lengths[row].orders, cycle->stride_bytes / sizeof(void *));
+    engine->cycles_laid++;
+    cycle->seed = random_next(&engine->random);
+    return keep_cores_awake(engine, &(struct cpu_list){&cycle->cpu, 1}, cycle->home, error) &&
+           engine->rig->operations->lay_cycle(engine->rig, cycle, error);
+}
+
+struct attempts attempts_begin(const struct engine *engine) {
+    return (struct attempts){engine_now_ns(engine), 0};
+}
+
+bool should_try_again(struct engine *engine, struct attempts *attempts, doubt_set doubts) {
+    enum { MOST_ATTEMPTS = 4, PATIENCE_NS = 300000000 };
+    if (!(doubts & PASSING_DOUBTS) || has_doubt(doubts, DOUBT_TIME_LIMIT) ||
+        ++attempts->made == MOST_ATTEMPTS)
+        return false;
+    /* Cores that were stopped for a while have gone cold. */
+    double now_ns = engine_now_ns(engine);
+    for (size_t i = 0; has_doubt(doubts, DOUBT_BUSY_CPU) && i < engine->awake.count; i++)
+        engine->clocks[engine->awake.ids[i]].awake_since_ns = now_ns;
+    return now_ns - attempts->start_ns < PATIENCE_NS;
 }

@@ -78,21 +78,34 @@ bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_num
     return true;
 }
 
+bool hardware_cycle_memory(struct hardware *hardware, int cpu, int node, size_t bytes,
+                           bool small_pages, struct error *error) {
+    if (hardware->cycle_has_small_pages != small_pages)
+        region_free(&hardware->cycle_memory);
+    hardware->cycle_has_small_pages = small_pages;
+    return hardware_region(hardware, &hardware->cycle_memory, cpu, node, bytes, !small_pages,
+                           error);
+}
+
+static double system_clock_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
 /* The tightest of a few brackets, in case one is interrupted. */
 static struct instant now(struct rig *rig) {
-    (void)rig;
+    const struct hardware *hardware = hardware_of(rig);
     struct instant best = {0};
     double tightest_ticks = INFINITY;
     for (int attempt = 0; attempt < 3; attempt++) {
-        struct timespec time;
-        uint64_t before = port_ticks();
-        clock_gettime(CLOCK_MONOTONIC_RAW, &time);
-        double bracket_ticks = (double)(port_ticks() - before);
+        uint64_t before = hardware->ticks();
+        double time_ns = hardware->clock_ns();
+        double bracket_ticks = (double)(hardware->ticks() - before);
         if (bracket_ticks >= tightest_ticks)
             continue;
         tightest_ticks = bracket_ticks;
-        best = (struct instant){(double)before + bracket_ticks / 2,
-                                (double)time.tv_sec * 1e9 + (double)time.tv_nsec};
+        best = (struct instant){(double)before + bracket_ticks / 2, time_ns};
     }
     return best;
 }
@@ -103,6 +116,26 @@ static void time_delays(struct rig *rig, uint32_t longest_delay, double *ticks, 
     for (size_t i = 0; i < count; i++)
         ticks[i] = (double)rig->port.kernels[KERNEL_EMPTY].timed(
             &sum, NULL, 1 + random_below(&random, longest_delay), 0, 0, &sum);
+}
+
+static void time_reloads(struct rig *rig, bool flushed, double *ticks, size_t count) {
+    AUTO_FREE char *lines = allocate_apart(LIVE_LINES, APART_BYTES);
+    struct random random = {count};
+    uint32_t offsets[LIVE_LINES];
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < LIVE_LINES; i++)
+        offsets[i] = i * APART_BYTES;
+    for (size_t i = 0; i < count; i++) {
+        random_draw(&random, offsets, LIVE_LINES, LIVE_LINES);
+        rig->port.kernels[flushed ? KERNEL_FLUSH : KERNEL_LOAD].bare(lines, offsets, LIVE_LINES, 0,
+                                                                     0, &sum);
+        ticks[i] =
+            (double)rig->port.kernels[KERNEL_LOAD].timed(lines, offsets, LIVE_LINES, 0, 0, &sum);
+    }
+}
+
+static bool keep_awake(struct rig *rig, const struct cpu_list *cpus, struct error *error) {
+    return team_keep_awake(hardware_of(rig)->team, cpus, error);
 }
 
 static bool verify_regions(struct region *regions, size_t count, bool *verified,
@@ -136,6 +169,7 @@ static void renew_memory(struct rig *rig) {
         hardware->pool_is_fresh[node] = false;
     region_free(&hardware->cycle_memory);
     region_free(&hardware->traffic_memory);
+    region_free(&hardware->chain_memory);
 }
 
 static void free_regions(struct region *regions, size_t count) {
@@ -154,33 +188,32 @@ static void close_rig(struct rig *rig) {
     free(hardware);
 }
 
-/* A governor looks at the load every few milliseconds, and the fabric has a clock of its own that
- * rises under any governor. On bare metal with no cpufreq, the firmware may be the governor. A
- * guest with none has nothing that we know to wait for. */
-double warm_up_ns_on(const struct identity *machine) {
-    if (!machine->governor.text[0] && machine->hypervisor.text[0])
-        return 0;
-    return text_equal(machine->governor.text, "performance") ? 10e6 : 50e6;
-}
-
 struct rig *hardware_rig_open(const struct topology *topology, const struct port *port,
-                              double warm_up_ns) {
+                              struct cpu_policy policy) {
     static const struct rig_operations real = {
         .now = now,
         .time_delays = time_delays,
+        .time_reloads = time_reloads,
+        .gauge_clocks = hardware_gauge_clocks,
+        .keep_awake = keep_awake,
         .play = hardware_play,
         .lay_cycle = hardware_lay_cycle,
         .run_traffic = hardware_run_traffic,
         .run_contest = hardware_run_contest,
+        .run_chain = hardware_run_chain,
         .verify_memory = verify_memory,
         .renew_memory = renew_memory,
         .close = close_rig,
     };
     struct hardware *hardware = allocate(1, sizeof *hardware);
-    hardware->rig = (struct rig){&real, topology, *port, warm_up_ns};
+    hardware->rig = (struct rig){&real, topology, *port, policy};
+    hardware->ticks = port_ticks;
+    hardware->clock_ns = system_clock_ns;
     size_t line_bytes = max_size(port->line_bytes, topology->line_bytes);
     /* Where nobody tells, too wide a guess only wastes space. */
     hardware->rig.port.line_bytes = line_bytes ? min_size(line_bytes, APART_BYTES / 2) : 128;
+    size_t least_bytes = topology->least_line_bytes ? topology->least_line_bytes : port->line_bytes;
+    hardware->least_line_bytes = least_bytes ? least_bytes : 64;
     hardware->team = team_create(topology, 5);
     hardware->pools = allocate(topology->node_count * POOL_GENERATIONS, sizeof *hardware->pools);
     hardware->pool_is_fresh = allocate(topology->node_count, sizeof *hardware->pool_is_fresh);

@@ -4,6 +4,7 @@
 #include "engine/actor.h"
 #include "machine/placement.h"
 
+#include <math.h>
 #include <string.h>
 
 /* These rounds are not recorded. The first takes in every line, to fill the TLB and to leave each
@@ -41,7 +42,7 @@ struct leader {
 
 static bool open_round(struct performance *show, struct leader *leader, size_t round) {
     struct play *play = show->play;
-    uint64_t now_ticks = port_ticks();
+    uint64_t now_ticks = show->hardware->ticks();
     if (round == 0)
         leader->start_ticks = now_ticks;
     if (round > OPENING_ROUNDS)
@@ -117,11 +118,12 @@ static void play_at_once(struct performance *show, struct actor *actor, size_t t
     for (size_t round = 0; move->window_ticks && round < play->rounds; round++)
         move->baseline_ticks[round] = round < BASELINES ? (double)actor_baseline(actor, move)
                                                         : move->baseline_ticks[round % BASELINES];
-    actor->longest_delay = 1;
+    actor->longest_delay = 0;
     team_meet(show->hardware->team, &show->arrivals, play->thread_count);
 
     size_t rounds = OPENING_ROUNDS + play->rounds;
-    uint64_t start_ticks = port_ticks();
+    double stall_ticks = 20 * play->gauge_ticks * (double)play->thread_count;
+    uint64_t start_ticks = show->hardware->ticks();
     uint64_t last_ticks = start_ticks;
     uint64_t longest_ticks = 0;
     for (size_t round = 0;
@@ -132,12 +134,16 @@ static void play_at_once(struct performance *show, struct actor *actor, size_t t
             move->window_ticks[round - OPENING_ROUNDS] = (double)window_ticks;
         if (round + 1 == (move->window_ticks ? rounds : 1))
             atomic_fetch_add(&show->finishers, 1);
-        uint64_t now_ticks = port_ticks();
+        uint64_t now_ticks = show->hardware->ticks();
         longest_ticks =
             now_ticks - last_ticks > longest_ticks ? now_ticks - last_ticks : longest_ticks;
         last_ticks = now_ticks;
+        if ((double)(now_ticks - start_ticks) > fmax(play->limit_ticks, 100 * stall_ticks) ||
+            stop_signal()) {
+            atomic_store(&show->stalled, true);
+            return;
+        }
     }
-    double stall_ticks = 20 * play->gauge_ticks * (double)play->thread_count;
     if (last_ticks == start_ticks ||
         (double)longest_ticks > stall_ticks + 0.1 * (double)(last_ticks - start_ticks))
         atomic_store(&show->stalled, true);
@@ -166,9 +172,9 @@ static void flush_regions(const struct performance *show) {
     enum { REGION_BYTES = 4096, MOST_REGION_LINES = REGION_BYTES / 16 };
     const struct port *port = &show->hardware->rig.port;
     uint32_t offsets[MOST_REGION_LINES];
-    size_t count = min_size(REGION_BYTES / port->line_bytes, MOST_REGION_LINES);
+    size_t count = min_size(REGION_BYTES / show->hardware->least_line_bytes, MOST_REGION_LINES);
     for (size_t i = 0; i < count; i++)
-        offsets[i] = (uint32_t)(i * port->line_bytes);
+        offsets[i] = (uint32_t)(i * show->hardware->least_line_bytes);
     uint64_t sum = 0;
     for (size_t line = 0; line < show->play->live_lines; line++)
         port->kernels[KERNEL_FLUSH].bare(show->lines.base +
@@ -181,12 +187,14 @@ static void perform(void *context, size_t thread) {
     struct play *play = show->play;
     struct actor actor;
     actor_prepare(&actor, show->hardware, play, &show->lines, thread);
-    play->threads[thread].ticks_per_cycle = actor_ticks_per_cycle(&actor, play->gauge_ticks);
+    if (!play->keeps_gauges)
+        play->threads[thread].ticks_per_cycle = actor_ticks_per_cycle(&actor, play->gauge_ticks);
     for (size_t i = show->first_move[thread]; i < play->move_count; i = show->next_own_move[i]) {
         struct move *move = &play->moves[i];
         if (!move->window_ticks)
             continue;
-        move->local_ticks = actor_local_ticks(&actor, move, play->gauge_ticks);
+        if (!play->keeps_gauges)
+            move->local_ticks = actor_local_ticks(&actor, move, play->gauge_ticks);
         /* Owning these lines now keeps a miss out of each round. */
         memset(move->window_ticks, 0, play->rounds * sizeof *move->window_ticks);
         memset(move->baseline_ticks, 0, play->rounds * sizeof *move->baseline_ticks);
@@ -200,6 +208,22 @@ static void perform(void *context, size_t thread) {
     play->threads[thread].sum = actor.sum;
     if (play->moves[0].on_cycle)
         show->hardware->cycle_cursor = actor.cycle_cursor;
+}
+
+static void gauge_clock(void *context, size_t thread) {
+    const struct performance *show = context;
+    struct actor actor;
+    actor_prepare(&actor, show->hardware, show->play, &show->lines, thread);
+    show->play->threads[thread].ticks_per_cycle =
+        actor_ticks_per_cycle(&actor, show->play->gauge_ticks);
+}
+
+bool hardware_gauge_clocks(struct rig *rig, const int *cpus, size_t count, double gauge_ticks,
+                           struct thread_report *threads, struct error *error) {
+    struct performance show = {
+        .hardware = hardware_of(rig),
+        .play = &(struct play){.cpus = cpus, .gauge_ticks = gauge_ticks, .threads = threads}};
+    return team_run(show.hardware->team, cpus, count, gauge_clock, &show, error);
 }
 
 static bool make_evictors(struct hardware *hardware, const struct play *play, struct error *error) {

@@ -8,10 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LEAST_BLOCK_ROUNDS = 16, MOST_BLOCK_SAMPLES = 512, MOST_CHUNKS = 32 };
+enum { LEAST_BLOCK_ROUNDS = 12, MOST_BLOCK_SAMPLES = 512, MOST_CHUNKS = 32 };
 
 /* One attempt at a measurement. */
-struct take {
+struct attempt {
     struct engine *engine;
     struct script *script;
     struct measurement *measurement;
@@ -27,9 +27,9 @@ void measurement_free(struct measurement *measurement) {
     *measurement = (struct measurement){0};
 }
 
-static void take_free(struct take *take) {
-    free(take->ticks_per_cycle);
-    free(take->elapsed_ns);
+static void attempt_free(struct attempt *attempt) {
+    free(attempt->ticks_per_cycle);
+    free(attempt->elapsed_ns);
 }
 
 static void list_steps(const struct script *script, struct measurement *measurement) {
@@ -46,30 +46,30 @@ static void list_steps(const struct script *script, struct measurement *measurem
     }
 }
 
-static bool reserve(struct take *take, size_t samples, struct error *error) {
-    if (samples <= take->capacity)
+static bool reserve(struct attempt *attempt, size_t samples, struct error *error) {
+    if (samples <= attempt->capacity)
         return true;
-    take->capacity = max_size(samples, 2 * take->capacity);
-    for (size_t i = 0; i < take->measurement->step_count; i++) {
+    attempt->capacity = max_size(samples, 2 * attempt->capacity);
+    for (size_t i = 0; i < attempt->measurement->step_count; i++) {
         double *larger =
-            reallocarray(take->measurement->steps[i].ticks, take->capacity, sizeof *larger);
+            reallocarray(attempt->measurement->steps[i].ticks, attempt->capacity, sizeof *larger);
         if (!larger)
             return FAIL(error, STATUS_FAILED, "no memory is left for %zu samples", samples);
-        take->measurement->steps[i].ticks = larger;
+        attempt->measurement->steps[i].ticks = larger;
     }
     return true;
 }
 
-/* Sums are kept here, and made into means when the take ends. */
-static void add_block(struct take *take, const struct block *block, size_t count) {
-    const struct play *play = &take->script->play;
-    const struct trial *trial = take->script->trial;
-    struct measurement *measurement = take->measurement;
+/* Sums are kept here, and made into means when the attempt ends. */
+static void add_block(struct attempt *attempt, const struct block *block, size_t count) {
+    const struct play *play = &attempt->script->play;
+    const struct trial *trial = attempt->script->trial;
+    struct measurement *measurement = attempt->measurement;
     struct step_samples *step = measurement->steps;
     for (const struct move *move = play->moves; move < play->moves + play->move_count; move++) {
         if (!move->window_ticks)
             continue;
-        double baseline_ticks = block_samples(block, move, step->ticks + take->count, count);
+        double baseline_ticks = block_samples(block, move, step->ticks + attempt->count, count);
         step->correction_ticks += baseline_ticks * (double)count;
         for (size_t i = 0; i < count; i++) {
             double off_ticks = move->baseline_ticks[block->kept[i]] - baseline_ticks;
@@ -84,11 +84,11 @@ static void add_block(struct take *take, const struct block *block, size_t count
     for (size_t role = 0; role < min_size(trial->cpus.count, NAMED_ROLE_COUNT); role++)
         if (trial_uses_role(trial, role))
             measurement->sums[role] +=
-                play->threads[cpu_list_find(&take->script->cpus, trial->cpus.ids[role])].sum;
-    size_t blocks = take->block_count;
-    *APPEND(take->ticks_per_cycle, blocks) = play->threads[headline->thread].ticks_per_cycle;
-    *APPEND(take->elapsed_ns, take->block_count) = block->elapsed_ns;
-    take->count += count;
+                play->threads[cpu_list_find(&attempt->script->cpus, trial->cpus.ids[role])].sum;
+    size_t blocks = attempt->block_count;
+    *APPEND(attempt->ticks_per_cycle, blocks) = play->threads[headline->thread].ticks_per_cycle;
+    *APPEND(attempt->elapsed_ns, attempt->block_count) = block->elapsed_ns;
+    attempt->count += count;
 }
 
 /* Samples of one block share its lines and its moment, so only the means of stretches at least as
@@ -98,12 +98,12 @@ struct chunks {
     size_t count;
 };
 
-static struct chunks chunks_of(const struct take *take) {
-    const double *ticks = take->measurement->steps[take->measurement->headline].ticks;
-    struct chunks chunks = {.count = min_size(take->block_count, MOST_CHUNKS)};
+static struct chunks chunks_of(const struct attempt *attempt) {
+    const double *ticks = attempt->measurement->steps[attempt->measurement->headline].ticks;
+    struct chunks chunks = {.count = min_size(attempt->block_count, MOST_CHUNKS)};
     for (size_t i = 0; i < chunks.count; i++) {
-        size_t first = i * take->count / chunks.count;
-        chunks.means[i] = mean_of(ticks + first, (i + 1) * take->count / chunks.count - first);
+        size_t first = i * attempt->count / chunks.count;
+        chunks.means[i] = mean_of(ticks + first, (i + 1) * attempt->count / chunks.count - first);
     }
     return chunks;
 }
@@ -112,66 +112,68 @@ double precision_ns(double precision, double latency_ns) {
     return precision * fmax(fabs(latency_ns), 2);
 }
 
-static bool is_precise(const struct take *take, double precision) {
-    struct chunks chunks = chunks_of(take);
-    double ticks_per_ns = take->engine->timer.ticks_per_ns;
+static bool is_precise(const struct attempt *attempt, double precision) {
+    struct chunks chunks = chunks_of(attempt);
+    double ticks_per_ns = attempt->engine->timer.ticks_per_ns;
     return precision == 0 ||
            half_interval_of(chunks.means, chunks.count) / ticks_per_ns <=
                precision_ns(precision, mean_of(chunks.means, chunks.count) / ticks_per_ns);
 }
 
-static bool sample(struct take *take, const struct sampling *sampling, double deadline_ns,
+static bool sample(struct attempt *attempt, const struct sampling *sampling, double deadline_ns,
                    struct error *error) {
     size_t block_samples =
         min_size(divide_up(sampling->samples, sampling->blocks), MOST_BLOCK_SAMPLES);
     size_t rounds = max_size(block_samples + block_samples / 32, LEAST_BLOCK_ROUNDS);
     for (size_t goal = sampling->samples;;) {
-        if (take->count == goal && is_precise(take, sampling->precision))
+        if (attempt->count == goal && is_precise(attempt, sampling->precision))
             return true;
-        if (take->count == goal)
+        if (attempt->count == goal)
             goal += divide_up(goal / 4 + 1, block_samples) * block_samples;
-        if (take->block_count + take->void_blocks && engine_now_ns(take->engine) > deadline_ns)
+        if (attempt->block_count + attempt->void_blocks &&
+            engine_now_ns(attempt->engine) > deadline_ns)
             break;
         struct block block;
-        if (!reserve(take, goal, error) ||
-            !block_play(take->engine, take->script, take->block_count, rounds, deadline_ns, &block,
-                        error))
+        if (!reserve(attempt, goal, error) ||
+            !block_play(attempt->engine, attempt->script, attempt->block_count, rounds, deadline_ns,
+                        &block, error))
             return false;
-        size_t count = min_size(block.kept_count, min_size(block_samples, goal - take->count));
+        size_t count = min_size(block.kept_count, min_size(block_samples, goal - attempt->count));
         if (count)
-            add_block(take, &block, count);
+            add_block(attempt, &block, count);
         else
-            take->void_blocks++;
+            attempt->void_blocks++;
     }
-    take->measurement->doubts |=
+    attempt->measurement->doubts |=
         doubt_if(true, sampling->precision > 0 ? DOUBT_IMPRECISE : DOUBT_TIME_LIMIT);
-    return take->count ||
+    return attempt->count ||
            FAIL(error, STATUS_FAILED,
                 "no undisturbed sample could be taken in %g s: the CPUs are too busy",
                 sampling->limit_s);
 }
 
-static bool was_busy(const struct take *take) {
-    double total_ns = mean_of(take->elapsed_ns, take->block_count) * (double)take->block_count;
-    double lost_ns =
-        total_ns - median_of(take->elapsed_ns, take->block_count) * (double)take->block_count;
+static bool was_busy(const struct attempt *attempt) {
+    double total_ns =
+        mean_of(attempt->elapsed_ns, attempt->block_count) * (double)attempt->block_count;
+    double lost_ns = total_ns - median_of(attempt->elapsed_ns, attempt->block_count) *
+                                    (double)attempt->block_count;
     return (lost_ns > 2e6 && lost_ns > 0.3 * total_ns) ||
-           take->measurement->retaken >
-               take->count / 4 + LEAST_BLOCK_ROUNDS * take->block_count / 4 ||
-           take->void_blocks > take->block_count / 2 + 1;
+           attempt->measurement->retaken >
+               attempt->count / 4 + LEAST_BLOCK_ROUNDS * attempt->block_count / 4 ||
+           attempt->void_blocks > attempt->block_count / 2 + 1;
 }
 
-static bool clock_moved(const struct take *take) {
-    size_t third = take->block_count / 3;
-    double early = median_of(take->ticks_per_cycle, third);
-    double late = median_of(take->ticks_per_cycle + take->block_count - third, third);
+static bool clock_moved(const struct attempt *attempt) {
+    size_t third = attempt->block_count / 3;
+    double early = median_of(attempt->ticks_per_cycle, third);
+    double late = median_of(attempt->ticks_per_cycle + attempt->block_count - third, third);
     return third >= 2 && fabs(early - late) > 0.05 * late;
 }
 
 /* Blocks differ by chance and by their lines. A change in the machine shows as a gap between early
  * and late blocks, as stretches far apart, or as a few blocks that drag the mean from the median.
  */
-static bool blocks_disagree(const struct take *take, const struct chunks *chunks) {
+static bool blocks_disagree(const struct attempt *attempt, const struct chunks *chunks) {
     if (chunks->count < 6)
         return false;
     double steps[MOST_CHUNKS];
@@ -179,7 +181,7 @@ static bool blocks_disagree(const struct take *take, const struct chunks *chunks
         steps[i - 1] = fabs(chunks->means[i] - chunks->means[i - 1]);
     double chance_ticks = 4 * median_of(steps, chunks->count - 1) / sqrt((double)chunks->count);
     double median = median_of(chunks->means, chunks->count);
-    double scale_ticks = fmax(fabs(median), 2 * take->engine->timer.ticks_per_ns);
+    double scale_ticks = fmax(fabs(median), 2 * attempt->engine->timer.ticks_per_ns);
     size_t third = chunks->count / 3;
     double drift_ticks =
         mean_of(chunks->means, third) - mean_of(chunks->means + chunks->count - third, third);
@@ -191,34 +193,46 @@ static bool blocks_disagree(const struct take *take, const struct chunks *chunks
            fabs(drift_ticks) > 0.1 * scale_ticks + 2 * chance_ticks;
 }
 
-static void conclude(const struct take *take) {
-    const struct timer *timer = &take->engine->timer;
-    struct measurement *measurement = take->measurement;
-    double count = (double)take->count;
+/* One step, spread over every operation timed, is the least error that the mean can have. */
+static double grain_ns(const struct attempt *attempt) {
+    const struct timer *timer = &attempt->engine->timer;
+    return timer->step_ticks / timer->ticks_per_ns /
+           (double)attempt->measurement->steps[attempt->measurement->headline].batch /
+           sqrt((double)attempt->count);
+}
+
+static void conclude(const struct attempt *attempt) {
+    const struct timer *timer = &attempt->engine->timer;
+    struct measurement *measurement = attempt->measurement;
+    double count = (double)attempt->count;
     for (struct step_samples *step = measurement->steps;
          step < measurement->steps + measurement->step_count; step++) {
-        step->count = take->count;
+        step->count = attempt->count;
         step->correction_ticks /= count;
         step->correction_deviation_ticks = sqrt(step->correction_deviation_ticks / count);
     }
     const struct step_samples *headline = &measurement->steps[measurement->headline];
-    struct chunks chunks = chunks_of(take);
-    measurement->latency_ns = mean_of(headline->ticks, take->count) / timer->ticks_per_ns;
+    struct chunks chunks = chunks_of(attempt);
+    measurement->latency_ns = mean_of(headline->ticks, attempt->count) / timer->ticks_per_ns;
     measurement->half_interval_ns =
         half_interval_of(chunks.means, chunks.count) / timer->ticks_per_ns;
     measurement->local_ns /= count * timer->ticks_per_ns;
     measurement->core_ghz =
-        timer->ticks_per_ns / median_of(take->ticks_per_cycle, take->block_count);
-    measurement->lines_used =
-        take->script->play.live_lines * min_size(take->block_count, take->script->line_set_count);
+        timer->ticks_per_ns / median_of(attempt->ticks_per_cycle, attempt->block_count);
+    measurement->lines_used = attempt->script->play.live_lines *
+                              min_size(attempt->block_count, attempt->script->line_set_count);
     double window_ticks =
         headline->correction_ticks + (measurement->latency_ns - measurement->local_ns) *
                                          timer->ticks_per_ns * (double)headline->batch;
     measurement->doubts |=
-        doubt_if(was_busy(take), DOUBT_BUSY_CPU) | doubt_if(clock_moved(take), DOUBT_CLOCK_MOVED) |
-        doubt_if(blocks_disagree(take, &chunks), DOUBT_BLOCKS_DISAGREE) |
+        doubt_if(was_busy(attempt), DOUBT_BUSY_CPU) |
+        doubt_if(clock_moved(attempt), DOUBT_CLOCK_MOVED) |
+        doubt_if(blocks_disagree(attempt, &chunks), DOUBT_BLOCKS_DISAGREE) |
         doubt_if(headline->action.operation != OP_EMPTY && timer->step_ticks > window_ticks,
-                 DOUBT_COARSE_TIMER);
+                 DOUBT_COARSE_TIMER) |
+        doubt_if(measurement->latency_ns <
+                     -fmax(0.5, 2 * measurement->half_interval_ns) - grain_ns(attempt),
+                 DOUBT_NEGATIVE);
 }
 
 static bool lay_cycle(struct engine *engine, const struct trial *trial, size_t *page_bytes,
@@ -229,10 +243,8 @@ static bool lay_cycle(struct engine *engine, const struct trial *trial, size_t *
         .home = trial->settings.home,
         .slot_count = divide_up(trial->settings.chase_bytes, line_bytes),
         .stride_bytes = line_bytes,
-
-        .seed = random_next(&engine->random),
     };
-    bool laid = engine->rig->operations->lay_cycle(engine->rig, &cycle, error);
+    bool laid = engine_lay_cycle(engine, &cycle, error);
     *page_bytes = cycle.page_bytes;
     return laid;
 }
@@ -246,38 +258,20 @@ static bool measure_together(struct engine *engine, const struct trial *trial,
         return false;
     AUTO(script_free) struct script script;
     script_write(&script, engine, trial);
-    double limit_ns = sampling->limit_s * 1e9;
-    if (!warm_up(engine, &script, sampling->least_batch,
-                 engine_now_ns(engine) + fmax(limit_ns, 2 * engine->rig->warm_up_ns), error))
+    if (!warm_up(engine, &script, sampling, error))
         return false;
-
-    double start_ns = engine_now_ns(engine);
-    for (size_t attempt = 0;; attempt++) {
-        *measurement = (struct measurement){.page_bytes = page_bytes};
-        list_steps(&script, measurement);
-        AUTO(take_free)
-        struct take take = {.engine = engine, .script = &script, .measurement = measurement};
-        if (!sample(&take, sampling, start_ns + limit_ns, error))
-            return false;
-        conclude(&take);
-        /* One step, spread over every operation timed, is the least error that the mean can have.
-         */
-        double grain_ns = engine->timer.step_ticks / engine->timer.ticks_per_ns /
-                          (double)measurement->steps[measurement->headline].batch /
-                          sqrt((double)take.count);
-        if (has_doubt(measurement->doubts, DOUBT_COARSE_TIMER) && !sampling->takes_any_noise &&
-            grain_ns > 0.25 * fmax(measurement->latency_ns, 4))
-            return FAIL(error, STATUS_UNSUPPORTED,
-                        "the timer is too coarse for so few operations: their mean would be noise. "
-                        "Raise -r, or leave --batch and -s unset.");
-        /* A long take meets such changes every time, so another would be no better. */
-        bool moved = has_doubt(measurement->doubts, DOUBT_CLOCK_MOVED) ||
-                     has_doubt(measurement->doubts, DOUBT_BLOCKS_DISAGREE);
-        if (!moved || attempt == sampling->retries ||
-            engine_now_ns(engine) - start_ns > fmin(limit_ns / 3, 50e6))
-            return true;
-        measurement_free(measurement);
-    }
+    *measurement = (struct measurement){.page_bytes = page_bytes};
+    list_steps(&script, measurement);
+    AUTO(attempt_free)
+    struct attempt attempt = {.engine = engine, .script = &script, .measurement = measurement};
+    if (!sample(&attempt, sampling, engine_now_ns(engine) + sampling->limit_s * 1e9, error))
+        return false;
+    conclude(&attempt);
+    return !has_doubt(measurement->doubts, DOUBT_COARSE_TIMER) || sampling->takes_any_noise ||
+           grain_ns(&attempt) <= 0.25 * fmax(measurement->latency_ns, 4) ||
+           FAIL(error, STATUS_UNSUPPORTED,
+                "the timer is too coarse for so few operations: their mean would be noise. "
+                "Raise -r, or leave --batch and -s unset.");
 }
 
 /* x's measurement is the answer; those of y and z only add their steps to it. */
@@ -308,4 +302,28 @@ bool measure(struct engine *engine, const struct trial *trial, const struct samp
         return true;
     measurement_free(measurement);
     return false;
+}
+
+bool measure_undisturbed(struct engine *engine, const struct trial *trial,
+                         const struct sampling *sampling, struct measurement *measurement,
+                         struct error *error) {
+    struct attempts attempts = attempts_begin(engine);
+    while (measure(engine, trial, sampling, measurement, error)) {
+        if (!should_try_again(engine, &attempts, measurement->doubts))
+            return true;
+        measurement_free(measurement);
+    }
+    return false;
+}
+
+bool measure_on_pair(struct engine *engine, const struct event *event, const int *cpus, int home,
+                     const struct sampling *sampling, struct measurement *measurement,
+                     struct error *error) {
+    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
+    settings.home = home;
+    settings.headline_only = true;
+    AUTO(trial_free) struct trial trial = {0};
+    return trial_plan_on(engine->rig->topology, &engine->rig->port, event, cpus, 2, &settings,
+                         &trial, error) &&
+           measure(engine, &trial, sampling, measurement, error);
 }

@@ -31,8 +31,15 @@ static size_t first_count(const struct script *script, const struct move *move) 
     return min_size(batch ? batch : FIRST_BATCH, most_lines_in_window(script));
 }
 
-static struct move move_of(const struct script *script, const struct topology *topology,
-                           size_t index) {
+/* Caches do not evict in strict order of use; twice their size is enough. Lion Cove has a cache of
+ * 192 KiB, which the OS does not report, between its L1 and its L2. */
+static size_t eviction_bytes(const struct cpu *cpu, enum cache_level level) {
+    size_t bytes = 2 * cpu->cache_bytes[level - 1];
+    return level == LEVEL_L2 ? max_size(bytes, min_size(cpu->cache_bytes[LEVEL_L2] / 6, 512 * KIB))
+                             : bytes;
+}
+
+static struct move move_of(const struct script *script, const struct engine *engine, size_t index) {
     const struct trial *trial = script->trial;
     const struct action *action = &trial->actions[index];
     int cpu = trial->cpus.ids[action->role];
@@ -55,9 +62,12 @@ static struct move move_of(const struct script *script, const struct topology *t
     /* The hand-over orders an untimed store, so it need not be drained. */
     if (action->operation == OP_STORE)
         move.kernel = timed || script->play.at_once ? fence->store : KERNEL_STORE_BUFFERED;
-    /* Caches do not evict in strict order of use; twice their size is enough. */
     if (action->operation == OP_EVICT)
-        move.evict_bytes = 2 * topology_cpu(topology, cpu)->cache_bytes[trial->settings.level - 1];
+        move.evict_bytes =
+            eviction_bytes(topology_cpu(engine->rig->topology, cpu), trial->settings.level);
+    /* A flush is over before memory has the line, and a request that meets it on its way waits. */
+    if (action->operation == OP_FLUSH && trial->state == STATE_INVALID)
+        move.pause_ticks = 600 * engine->timer.ticks_per_ns;
     move.count = first_count(script, &move);
     if (timed) {
         move.window_ticks = allocate_apart(MOST_BLOCK_ROUNDS, sizeof(double));
@@ -89,6 +99,7 @@ void script_write(struct script *script, const struct engine *engine, const stru
                        outcome_under(&trial->event, &trial->settings) == OUTCOME_FAILS;
     *script = (struct script){
         .trial = trial,
+        .gauged_at_ns = -INFINITY,
         .line_set_count = at_once ? min_size(trial->settings.lines, MOST_LINES / LIVE_LINES)
                                   : divide_up(trial->settings.lines, LIVE_LINES),
         .play =
@@ -101,7 +112,7 @@ void script_write(struct script *script, const struct engine *engine, const stru
                 .live_lines = at_once ? 1 : min_size(trial->settings.lines, LIVE_LINES),
                 .initial_value = flag_is_set ? FLAG_SET : 0,
                 .longest_delay = (uint32_t)fmin(ceil(4 * step_ns), 512),
-                .gauge_ticks = fmax(500 * timer->ticks_per_ns, 60 * timer->step_ticks),
+                .gauge_ticks = engine_gauge_ticks(engine),
                 .round_ticks = allocate_apart(MOST_BLOCK_ROUNDS, sizeof(double)),
             },
     };
@@ -113,7 +124,7 @@ void script_write(struct script *script, const struct engine *engine, const stru
     script->play.thread_count = script->cpus.count;
     script->play.threads = allocate_apart(script->cpus.count, sizeof(struct thread_report));
     for (size_t i = 0; i < trial->action_count; i++)
-        script->play.moves[i] = move_of(script, engine->rig->topology, i);
+        script->play.moves[i] = move_of(script, engine, i);
     agree_on_counts(script);
 }
 

@@ -42,7 +42,7 @@ static bool probe(struct engine *engine, const struct trial *trial, size_t place
                                 .takes_any_noise = true,
                                 .blocks = step_ns > 50 ? 8 : 2};
     AUTO(measurement_free) struct measurement measurement = {0};
-    if (!measure(engine, &probed, &sampling, &measurement, error))
+    if (!measure_undisturbed(engine, &probed, &sampling, &measurement, error))
         return false;
     const struct step_samples *step = &measurement.steps[0];
     double cycles_per_tick = measurement.core_ghz / engine->timer.ticks_per_ns;

@@ -17,9 +17,11 @@
 enum { SPIN_NS = 1000000, NAP_NS = 50000, SPINS_PER_LOOK = 1024 };
 
 struct member {
-    alignas(APART_BYTES) sem_t call; /* posted for each job, and once more to end */
-    atomic_bool lingers;             /* it may spin for its next job */
-    team_job *job;                   /* null to end */
+    alignas(APART_BYTES) _Atomic uint64_t calls; /* one for each job, and one more to end */
+    sem_t bell;                                  /* wakes it to look at its calls and its flags */
+    atomic_bool lingers;                         /* it may spin for a moment, for its next job */
+    atomic_bool stays_awake;
+    team_job *job; /* null to end */
     void *context;
     size_t rank;
     int cpu;
@@ -32,7 +34,7 @@ struct team {
     const struct topology *topology;
     double patience_s;
     struct member **members; /* by CPU number */
-    struct cpu_list lingering;
+    struct cpu_list lingering, awake;
     pthread_t caller;
     int caller_cpu;
     hwloc_bitmap_t first_affinity;
@@ -80,8 +82,11 @@ uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wa
 }
 
 void team_meet(struct team *team, _Atomic uint64_t *arrivals, size_t count) {
-    atomic_fetch_add(arrivals, 1);
-    team_await(team, arrivals, count);
+    /* With hundreds of threads, the first to come are napping when the last does. */
+    for (uint64_t meeting = 1; meeting <= 2; meeting++) {
+        atomic_fetch_add(arrivals, 1);
+        team_await(team, arrivals, meeting * count);
+    }
 }
 
 /* hwloc can report success and bind nothing, so the kernel is asked where the thread is. */
@@ -100,21 +105,33 @@ static bool do_job(team_job *job, void *context, size_t rank, int cpu) {
     return in_place && sched_getcpu() == cpu;
 }
 
-static void await_call(struct member *member) {
-    double since_ns = now_ns();
-    while (atomic_load(&member->lingers) && now_ns() - since_ns < SPIN_NS) {
-        if (sem_trywait(&member->call) == 0)
-            return;
-        port_relax();
+static void ring(struct member *member) {
+    int rings = 0;
+    if (sem_getvalue(&member->bell, &rings) || rings < 1)
+        sem_post(&member->bell);
+}
+
+static void call(struct member *member, team_job *job) {
+    member->job = job;
+    atomic_fetch_add(&member->calls, 1);
+    ring(member);
+}
+
+static team_job *await_call(struct member *member, uint64_t number) {
+    for (double since_ns = now_ns(); atomic_load(&member->calls) < number;) {
+        if (atomic_load(&member->stays_awake) ||
+            (atomic_load(&member->lingers) && now_ns() - since_ns < SPIN_NS))
+            port_relax();
+        else
+            sem_wait(&member->bell);
     }
-    while (sem_wait(&member->call)) {
-    }
+    return member->job;
 }
 
 static void *serve(void *argument) {
     struct member *member = argument;
     bool pinned = pin_self(member->team->topology, member->cpu);
-    for (await_call(member); member->job; await_call(member)) {
+    for (uint64_t number = 1; await_call(member, number); number++) {
         member->misplaced =
             !do_job(member->job, member->context, member->rank, member->cpu) || !pinned;
         atomic_fetch_add(&member->team->finished, 1);
@@ -127,7 +144,7 @@ static bool start_member(struct team *team, int cpu, struct error *error) {
     member->cpu = cpu;
     member->team = team;
     atomic_init(&member->lingers, true);
-    sem_init(&member->call, 0, 0);
+    sem_init(&member->bell, 0, 0);
 
     /* Born on its own CPU, the thread need not wait for ours. Signals are left to the caller. */
     cpu_set_t only[(MAX_CPU_ID + 1) / CPU_SETSIZE] = {0};
@@ -161,6 +178,37 @@ static bool is_among(int cpu, const int *cpus, size_t count) {
     return false;
 }
 
+/* The caller keeps its own CPU awake. */
+static bool rouse(struct team *team, int cpu, struct error *error) {
+    if (cpu == team->caller_cpu)
+        return true;
+    if (!team->members[cpu] && !start_member(team, cpu, error))
+        return false;
+    if (!atomic_load(&team->members[cpu]->stays_awake)) {
+        atomic_store(&team->members[cpu]->stays_awake, true);
+        ring(team->members[cpu]);
+    }
+    return true;
+}
+
+static void let_sleep(struct team *team, int cpu) {
+    if (team->members[cpu])
+        atomic_store(&team->members[cpu]->stays_awake, false);
+}
+
+bool team_keep_awake(struct team *team, const struct cpu_list *cpus, struct error *error) {
+    for (size_t i = 0; i < team->awake.count; i++)
+        if (!cpu_list_has(cpus, team->awake.ids[i]))
+            let_sleep(team, team->awake.ids[i]);
+    cpu_list_free(&team->awake);
+    for (size_t i = 0; i < cpus->count; i++) {
+        cpu_list_add(&team->awake, cpus->ids[i]);
+        if (!rouse(team, cpus->ids[i], error))
+            return false;
+    }
+    return true;
+}
+
 static bool take_places(struct team *team, const int *cpus, size_t count, struct error *error) {
     int caller_cpu = is_among(team->caller_cpu, cpus, count) ? team->caller_cpu : ABSENT;
     if (caller_cpu == ABSENT)
@@ -171,12 +219,17 @@ static bool take_places(struct team *team, const int *cpus, size_t count, struct
             atomic_store(&team->members[cpu]->lingers, false);
     }
     cpu_list_free(&team->lingering);
+    let_sleep(team, caller_cpu);
     if (caller_cpu != team->caller_cpu && !pin_self(team->topology, caller_cpu))
         return FAIL(error, STATUS_FAILED,
                     "cannot pin a thread to CPU %d: it has gone offline or left the cpuset, or "
                     "pinning is forbidden here",
                     caller_cpu);
+    int left_cpu = team->caller_cpu;
     team->caller_cpu = caller_cpu;
+    if (left_cpu != caller_cpu && cpu_list_has(&team->awake, left_cpu) &&
+        !rouse(team, left_cpu, error))
+        return false;
     for (size_t i = 0; i < count; i++) {
         if (cpus[i] == caller_cpu)
             continue;
@@ -199,11 +252,10 @@ bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, v
             continue;
         }
         struct member *member = team->members[cpus[rank]];
-        member->job = job;
         member->context = context;
         member->rank = rank;
         atomic_store(&member->lingers, true);
-        sem_post(&member->call);
+        call(member, job);
     }
     bool in_place = do_job(job, context, own_rank, team->caller_cpu);
     team_await(team, &team->finished, count - 1);
@@ -234,13 +286,9 @@ struct team *team_create(const struct topology *topology, double patience_s) {
 }
 
 void team_destroy(struct team *team) {
-    for (size_t id = 0; id < team->topology->id_limit; id++) {
-        struct member *member = team->members[id];
-        if (!member)
-            continue;
-        member->job = NULL;
-        sem_post(&member->call);
-    }
+    for (size_t id = 0; id < team->topology->id_limit; id++)
+        if (team->members[id])
+            call(team->members[id], NULL);
     for (size_t id = 0; id < team->topology->id_limit; id++) {
         if (team->members[id])
             pthread_join(team->members[id]->thread, NULL);
@@ -250,6 +298,7 @@ void team_destroy(struct team *team) {
         hwloc_set_cpubind(team->topology->hwloc, team->first_affinity, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(team->first_affinity);
     cpu_list_free(&team->lingering);
+    cpu_list_free(&team->awake);
     free(team->members);
     free(team);
 }

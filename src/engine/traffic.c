@@ -4,12 +4,19 @@
 #include "base/stop.h"
 #include "engine/hardware.h"
 
+#include <math.h>
 #include <stdalign.h>
+
+struct flow_tally {
+    double bytes_per_tick;
+    double stretch_ticks, longest_ticks; /* between readings of the clock: the usual and the most */
+    double overtime_ticks;               /* spent waiting for the others to have had their time */
+};
 
 struct flow {
     struct hardware *hardware;
     struct traffic *traffic;
-    double *bytes_per_tick; /* by rank */
+    struct flow_tally *tallies; /* by rank */
     alignas(APART_BYTES) _Atomic uint64_t arrivals;
     alignas(APART_BYTES) _Atomic uint64_t finishers;
 };
@@ -30,7 +37,7 @@ static size_t read_on(const struct flow *flow, struct reader *reader) {
     enum { BURSTS = 8 };
     const struct port *port = &flow->hardware->rig.port;
     uint64_t pause_turns = flow->traffic->pause_cycles / PORT_UNROLL / port->cycles_per_link;
-    size_t line_bytes = port->line_bytes;
+    size_t line_bytes = flow->hardware->least_line_bytes;
     for (size_t burst = 0; burst < BURSTS; burst++) {
         const volatile char *lines = reader->start + reader->at;
         for (size_t at = 0; at < TRAFFIC_BURST_BYTES; at += line_bytes)
@@ -65,29 +72,37 @@ static void run(void *context, size_t rank) {
         reader.at = flow->hardware->traffic_cursor_bytes % reader.bytes;
     }
     team_meet(flow->hardware->team, &flow->arrivals, traffic->thread_count);
-    uint64_t start_ticks = port_ticks();
+    uint64_t start_ticks = flow->hardware->ticks();
     double elapsed_ticks = 0;
+    double longest_ticks = 0;
+    double stretches = 0;
     double done = 0;
     do {
         done += (double)(chases ? chase_on(flow->hardware) : read_on(flow, &reader));
-        elapsed_ticks = (double)(port_ticks() - start_ticks);
+        double now_ticks = (double)(flow->hardware->ticks() - start_ticks);
+        longest_ticks = fmax(longest_ticks, now_ticks - elapsed_ticks);
+        elapsed_ticks = now_ticks;
+        stretches++;
     } while (elapsed_ticks < traffic->duration_ticks);
     atomic_fetch_add(&flow->finishers, 1);
     while (flowing(flow))
         chases ? chase_on(flow->hardware) : read_on(flow, &reader);
+    flow->tallies[rank] = (struct flow_tally){
+        .bytes_per_tick = chases ? 0 : done / elapsed_ticks,
+        .stretch_ticks = (elapsed_ticks - longest_ticks) / fmax(stretches - 1, 1),
+        .longest_ticks = longest_ticks,
+        .overtime_ticks = (double)(flow->hardware->ticks() - start_ticks) - elapsed_ticks};
 
     if (chases)
         traffic->chase_ticks = elapsed_ticks / done;
-    else
-        flow->bytes_per_tick[rank] = done / elapsed_ticks;
     if (!chases && rank + 1 == traffic->thread_count)
         flow->hardware->traffic_cursor_bytes = reader.at;
 }
 
 bool hardware_run_traffic(struct rig *rig, struct traffic *traffic, struct error *error) {
     struct hardware *hardware = hardware_of(rig);
-    AUTO_FREE double *bytes_per_tick = allocate(traffic->thread_count, sizeof *bytes_per_tick);
-    struct flow flow = {.hardware = hardware, .traffic = traffic, .bytes_per_tick = bytes_per_tick};
+    AUTO_FREE struct flow_tally *tallies = allocate(traffic->thread_count, sizeof *tallies);
+    struct flow flow = {.hardware = hardware, .traffic = traffic, .tallies = tallies};
     if (traffic->thread_count > traffic->chasing &&
         !hardware_region(hardware, &hardware->traffic_memory, traffic->cpus[0], traffic->home,
                          traffic->bytes, true, error))
@@ -95,8 +110,16 @@ bool hardware_run_traffic(struct rig *rig, struct traffic *traffic, struct error
     if (!keep_going(error) ||
         !team_run(hardware->team, traffic->cpus, traffic->thread_count, run, &flow, error))
         return false;
+    /* Threads end up to a stretch apart, and see that a stretch late. Any more was lost. */
+    double stretch_ticks = 0;
+    double gap_ticks = 0;
     traffic->bytes_per_tick = 0;
-    for (size_t rank = 0; rank < traffic->thread_count; rank++)
-        traffic->bytes_per_tick += bytes_per_tick[rank];
+    for (const struct flow_tally *tally = tallies; tally < tallies + traffic->thread_count;
+         tally++) {
+        traffic->bytes_per_tick += tally->bytes_per_tick;
+        stretch_ticks = fmax(stretch_ticks, tally->stretch_ticks);
+        gap_ticks = fmax(gap_ticks, fmax(tally->longest_ticks, tally->overtime_ticks));
+    }
+    traffic->lost_ticks = fmax(gap_ticks - 3 * stretch_ticks, 0);
     return true;
 }

@@ -72,7 +72,8 @@ struct shape *curve_as_table(const struct shape *shape, bool with_bars) {
         for (const struct point *point = series->points;
              point < series->points + series->point_count; point++) {
             table_add_cell(table, "%s", axis_label(&curve->x, point->x).text);
-            table_add_cell(table, "%s", axis_label(&curve->y, point->y).text);
+            table_add_cell(table, "%s%s", point->is_doubtful ? DOUBT_MARK : "",
+                           axis_label(&curve->y, point->y).text);
             if (with_bars)
                 table_add_cell(table, "%.3f",
                                curve->y.scale == AXIS_LOG ? log(point->y / low) / log(high / low)

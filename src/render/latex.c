@@ -196,6 +196,12 @@ static void draw_curve(FILE *out, const struct curve *curve) {
         fputs("};\n\\addlegendentry{", out);
         write_escaped(out, series->name);
         fputs("}\n", out);
+        for (const struct point *point = series->points;
+             point < series->points + series->point_count; point++)
+            if (point->is_doubtful)
+                fprintf(out,
+                        "\\node[above, inner sep=0] at (axis cs:%.10g,%g) {\\ccbenchDoubtMark};\n",
+                        point->x, point->y);
     }
     for (const struct mark *mark = curve->marks; mark < curve->marks + curve->mark_count; mark++) {
         fprintf(out,

@@ -90,6 +90,8 @@ static void draw_series(FILE *out, const struct series *series, size_t index, co
             fputs("</title>", out);
         }
         fputs("</path>\n", out);
+        if (point && point->is_doubtful)
+            svg_text(out, place(x, point->x), place(y, point->y) - 3, "middle", DOUBT_MARK);
     }
     svg_text(out, *legend_pt + 16, LEGEND_Y + 2.5, "start", series->name);
     *legend_pt += 21;

@@ -60,14 +60,14 @@ static struct ticks ticks_for(const struct axis *axis, double low, double high) 
 }
 
 void curve_ticks(const struct curve *curve, struct ticks *x, struct ticks *y) {
-    struct point low = {INFINITY, INFINITY};
-    struct point high = {-INFINITY, -INFINITY};
+    struct point low = {.x = INFINITY, .y = INFINITY};
+    struct point high = {.x = -INFINITY, .y = -INFINITY};
     for (const struct series *series = curve->series; series < curve->series + curve->series_count;
          series++)
         for (const struct point *point = series->points;
              point < series->points + series->point_count; point++) {
-            low = (struct point){fmin(low.x, point->x), fmin(low.y, point->y)};
-            high = (struct point){fmax(high.x, point->x), fmax(high.y, point->y)};
+            low = (struct point){.x = fmin(low.x, point->x), .y = fmin(low.y, point->y)};
+            high = (struct point){.x = fmax(high.x, point->x), .y = fmax(high.y, point->y)};
         }
     *x = ticks_for(&curve->x, low.x, high.x);
     *y = ticks_for(&curve->y, low.y, high.y);

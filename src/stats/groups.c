@@ -123,6 +123,7 @@ struct hierarchy hierarchy_of(const struct square *symmetric) {
     AUTO_FREE uint32_t *group_of = allocate(size, sizeof *group_of);
     for (uint32_t i = 0; i < size; i++)
         group_of[i] = i;
+    double last_height = 0;
     for (size_t i = 0, last_largest = 0; i + 2 < size && hierarchy.level_count < MOST_LEVELS; i++) {
         join(group_of, size, merges[i].kept, merges[i].absorbed);
         if (!isfinite(merges[i + 1].height) || merges[i + 1].height < LEAST_JUMP * merges[i].height)
@@ -130,10 +131,14 @@ struct hierarchy hierarchy_of(const struct square *symmetric) {
         size_t largest = largest_group_of_level(group_of, size);
         if (!largest)
             continue;
-        /* Groups that have hardly grown are the last level, now with its slower members. */
-        if (hierarchy.level_count && 2 * largest <= 3 * last_largest)
+        /* Groups that have hardly grown are the last level, now with its slower members, unless
+         * the newcomers are twice as far: then it was a cluster within them. */
+        bool is_wider = 2 * largest > 3 * last_largest ||
+                        (largest > last_largest && merges[i].height > 2 * last_height);
+        if (!is_wider)
             free(hierarchy.levels[--hierarchy.level_count].group_of);
         last_largest = largest;
+        last_height = merges[i].height;
         APPEND(hierarchy.levels, hierarchy.level_count)->group_of =
             memcpy(allocate(size, sizeof *group_of), group_of, size * sizeof *group_of);
     }

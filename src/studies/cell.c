@@ -9,8 +9,28 @@
 
 enum { LEAST_SAMPLES = 256, BLOCKS = 8, LEAST_BATCH = 8 };
 
-void cell_add_trial(struct cell *cell, const struct session *session, const int *cpus,
-                    size_t cpu_count, const struct trial_settings *settings) {
+static bool take_part(struct figure *figure, struct session *session, struct take *take,
+                      struct error *error) {
+    struct cell_part *part = (struct cell_part *)figure;
+    struct sampling sampling = {.samples = LEAST_SAMPLES,
+                                .precision = part->precision,
+                                .limit_s = (0.02 + 5 * figure->expected_s) *
+                                           fmax(1, 3e-4 / part->precision / part->precision),
+                                .blocks = BLOCKS,
+                                .least_batch = LEAST_BATCH};
+    AUTO(measurement_free) struct measurement measurement = {0};
+    if (!measure(&session->engine, &part->trial, &sampling, &measurement, error) ||
+        (part->observation &&
+         !observe_state(&session->engine, &part->trial, part->observation, error)))
+        return false;
+    part->observation = NULL;
+    take_trial(take, session->topology, &part->trial, &measurement);
+    return true;
+}
+
+void cell_add_part(struct cell *cell, const struct session *session, const int *cpus,
+                   size_t cpu_count, const struct trial_settings *settings) {
+    static const struct figure_type type = {.activity = "table", .take = take_part};
     struct trial trial;
     struct error reason;
     if (!trial_plan_on(session->topology, &session->port, cell->event, cpus, cpu_count, settings,
@@ -18,117 +38,108 @@ void cell_add_trial(struct cell *cell, const struct session *session, const int 
         cell->skipped = label_of("%.*s", (int)strcspn(reason.message, "."), reason.message);
         return;
     }
-    size_t count = cell->trial_count;
-    APPEND(cell->latencies, count);
-    *APPEND(cell->trials, cell->trial_count) = trial;
+    double round_s = settings->level == LEVEL_L3 ? 50e-6 : 1.2e-6;
+    *APPEND(cell->parts, cell->part_count) = (struct cell_part){
+        .figure = {.type = &type,
+                   .cpus = trial.cpus,
+                   .pair = {cpus[0], cpus[trial_headline(&trial)->role]},
+                   .expected_s = LEAST_SAMPLES * round_s * (double)trial.action_count},
+        .trial = trial};
 }
 
-double cell_trial_expected_s(const struct cell *cell, size_t index) {
-    const struct trial *trial = &cell->trials[index];
-    double round_s = trial->settings.level == LEVEL_L3 ? 50e-6 : 1.2e-6;
-    return LEAST_SAMPLES * round_s * (double)trial->action_count * (index ? 1 : 1.5);
-}
-
-bool cell_measure(struct cell *cell, struct session *session, struct anchors *anchors, size_t index,
-                  double precision, struct error *error) {
-    const struct trial *trial = &cell->trials[index];
-    double expected_s = cell_trial_expected_s(cell, index);
-    /* The precision is the cell's, and that is the mean of its placements. */
-    struct sampling sampling = {.samples = LEAST_SAMPLES,
-                                .precision = precision * sqrt((double)cell->trial_count),
-                                .limit_s =
-                                    (0.02 + 5 * expected_s) * fmax(1, 1e-4 / precision / precision),
-                                .blocks = BLOCKS,
-                                .least_batch = LEAST_BATCH,
-                                .retries = 1};
-    AUTO(measurement_free) struct measurement measurement = {0};
-    bool is_first = index == 0 && !cell->latencies[0].runs_ns.count;
-    bool moved = false;
-    if (!measure(&session->engine, trial, &sampling, &measurement, error) ||
-        !anchor_check(anchors, session, trial->cpus.ids[0],
-                      trial->cpus.ids[trial_headline(trial)->role], &moved, error) ||
-        (is_first && !observe_state(&session->engine, trial, &cell->observation, error)))
-        return false;
-    measurement.doubts |= doubt_if(moved, DOUBT_BLOCKS_DISAGREE);
-    latency_add(&cell->latencies[index], trial, &measurement);
-    session_advance(session, "table", expected_s);
-    return true;
-}
-
-/* Each placement's usual runs are averaged with the others' by rank, so that the figure lies among
- * theirs. There are as many as the placement with the fewest has. */
-static struct latency over_placements(const struct cell *cell, size_t *outlying_runs) {
-    size_t measured = 0;
-    size_t runs = cell->latencies[0].runs_ns.count;
-    for (; measured < cell->trial_count && cell->latencies[measured].runs_ns.count; measured++)
-        runs = min_size(runs, cell->latencies[measured].runs_ns.count);
-    struct latency all = {.batch = cell->latencies[0].batch};
-    for (size_t run = 0; run < runs; run++)
-        runs_add(&all.runs_ns, 0);
-    for (const struct latency *one = cell->latencies; one < cell->latencies + measured; one++) {
-        AUTO(runs_free) struct runs usual = usual_runs(&one->runs_ns);
-        *outlying_runs = max_size(*outlying_runs, one->runs_ns.count - usual.count);
-        for (size_t run = 0; run < runs; run++)
-            all.runs_ns.values[run] +=
-                quantile_of(usual.values, usual.count,
-                            runs > 1 ? (double)run / (double)(runs - 1) : 0.5) /
-                (double)measured;
-        double weight = (double)runs / (double)one->runs_ns.count / (double)measured;
-        all.interval_squares_ns += one->interval_squares_ns * weight / (double)measured;
-        all.core_ghz_sum += one->core_ghz_sum * weight;
-        all.samples += one->samples;
-        all.retaken += one->retaken;
+double cell_finish_plan(struct cell *cell, double precision) {
+    double expected_s = 0;
+    for (struct cell_part *part = cell->parts; part < cell->parts + cell->part_count; part++) {
+        /* The precision is the cell's, and that is the mean of its parts. */
+        part->precision = precision * sqrt((double)cell->part_count);
+        part->observation = part == cell->parts ? &cell->observation : NULL;
+        expected_s += part->figure.expected_s * (part->observation ? 1.5 : 1);
     }
+    return expected_s;
+}
+
+/* The parts' runs are averaged by rank, so that the figure lies among theirs. There are as many as
+ * the part with the fewest has. */
+static struct tally mean_of_parts(const struct tally *parts, size_t part_count) {
+    struct tally all = {.runs = SIZE_MAX};
+    size_t counted = SIZE_MAX;
+    double measured = 0;
+    for (const struct tally *part = parts; part < parts + part_count; part++) {
+        if (!part->values.count)
+            continue;
+        counted = min_size(counted, part->values.count);
+        all.runs = min_size(all.runs, part->runs);
+        measured++;
+    }
+    if (measured == 0)
+        return (struct tally){.value = NAN,
+                              .half_interval = NAN,
+                              .core_ghz = NAN,
+                              .doubts = parts->doubts,
+                              .skipped = parts->skipped};
+    while (all.values.count < counted)
+        values_add(&all.values, 0);
+    for (const struct tally *part = parts; part < parts + part_count; part++) {
+        if (!part->values.count)
+            continue;
+        for (size_t run = 0; run < counted; run++)
+            all.values.items[run] +=
+                quantile_of(part->values.items, part->values.count,
+                            counted > 1 ? (double)run / (double)(counted - 1) : 0.5) /
+                measured;
+        all.half_interval = hypot(all.half_interval, part->half_interval / measured);
+        all.core_ghz += part->core_ghz / measured;
+        all.samples += part->samples;
+        all.retaken += part->retaken;
+        all.batch = max_size(all.batch, part->batch);
+        all.bystanders = max_size(all.bystanders, part->bystanders);
+        all.doubts |= part->doubts;
+    }
+    all.value = values_median(&all.values);
     return all;
 }
 
-doubt_set cell_record(const struct cell *cell, const struct session *session, double precision,
-                      json_t *result, json_t *record) {
-    size_t outlying_runs = 0;
-    AUTO(latency_free) struct latency all = over_placements(cell, &outlying_runs);
-    record_trial(record, session, &cell->trials[0]);
-    if (!all.runs_ns.count && !is_dry_run(session)) {
-        record_unmeasured(result, record);
-        return 0;
-    }
-    record_observation(record, &cell->observation);
-    record_latency(record, session, &all);
-    if (outlying_runs)
-        put_count(record, "outlying_runs", outlying_runs);
-    doubt_set doubts = cell->observation.doubts;
-    for (size_t i = 0; i < cell->trial_count; i++)
-        doubts |= latency_doubts(&cell->latencies[i]);
-    /* Only the precision of the whole cell matters. The margin is for rounding, and unequal
-     * placements. */
-    double latency_ns = get_number(record, "latency_ns");
-    doubts &= ~doubt_if(true, DOUBT_IMPRECISE);
-    doubts |= doubt_if(get_number_at(record, "interval_ns", 1) - latency_ns >
-                           1.05 * precision_ns(precision, latency_ns),
-                       DOUBT_IMPRECISE);
-    record_doubts(record, doubts);
+static void record_parts(const struct cell *cell, const struct tally *tallies, json_t *record) {
     json_t *pairs = put_array(record, "pairs");
     double low_ns = NAN;
     double high_ns = NAN;
-    for (size_t i = 0; i < cell->trial_count; i++) {
-        AUTO(runs_free) struct runs usual = usual_runs(&cell->latencies[i].runs_ns);
-        double pair_ns = runs_figure(&usual);
+    for (size_t i = 0; i < cell->part_count; i++) {
         json_t *pair = append_object(pairs);
-        put_ids(pair, "cpus", &cell->trials[i].cpus);
-        put_id(pair, "home", cell->trials[i].settings.home);
-        put_number(pair, "latency_ns", pair_ns);
-        low_ns = fmin(low_ns, pair_ns);
-        high_ns = fmax(high_ns, pair_ns);
+        put_ids(pair, "cpus", &cell->parts[i].trial.cpus);
+        put_id(pair, "home", cell->parts[i].trial.settings.home);
+        put_number(pair, "latency_ns", tallies[i].value);
+        low_ns = fmin(low_ns, tallies[i].value);
+        high_ns = fmax(high_ns, tallies[i].value);
     }
     put_range(record, "range_ns", low_ns, high_ns);
-    return doubts;
+}
+
+void cell_record(const struct cell *cell, const struct session *session, double precision,
+                 json_t *result, json_t *record) {
+    AUTO_FREE struct tally *tallies = allocate(cell->part_count, sizeof *tallies);
+    for (size_t i = 0; i < cell->part_count; i++)
+        tallies[i] = tally_of(&cell->parts[i].figure, session, 0);
+    AUTO(tally_free) struct tally all = mean_of_parts(tallies, cell->part_count);
+    /* Only the precision of the whole cell matters. The margin is for rounding, and unequal parts.
+     */
+    all.doubts &= ~doubt_if(true, DOUBT_IMPRECISE);
+    all.doubts |=
+        cell->observation.doubts |
+        doubt_if(all.half_interval > 1.05 * precision_ns(precision, all.value), DOUBT_IMPRECISE);
+    record_trial(record, session, &cell->parts[0].trial);
+    record_observation(record, &cell->observation);
+    record_latency(result, record, session, &all);
+    if (!json_object_get(record, "skipped"))
+        record_parts(cell, tallies, record);
+    for (size_t i = 0; i < cell->part_count; i++)
+        tally_free(&tallies[i]);
 }
 
 void cell_free(struct cell *cell) {
-    for (size_t i = 0; i < cell->trial_count; i++) {
-        trial_free(&cell->trials[i]);
-        latency_free(&cell->latencies[i]);
+    for (size_t i = 0; i < cell->part_count; i++) {
+        trial_free(&cell->parts[i].trial);
+        figure_free(&cell->parts[i].figure);
     }
-    free(cell->trials);
-    free(cell->latencies);
+    free(cell->parts);
     observation_free(&cell->observation);
 }

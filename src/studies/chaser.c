@@ -1,7 +1,33 @@
+#include "studies/chaser.h"
+
 #include "base/memory.h"
-#include "studies/memory.h"
+#include "machine/placement.h"
+#include "machine/region.h"
 
 #include <math.h>
+
+bool chaser_plan(struct chaser *chaser, const struct topology *topology, struct error *error) {
+    if (chaser->cpu == ABSENT)
+        chaser->cpu = leading_cpu(topology)->id;
+    if (!check_cpu(topology, chaser->cpu, error))
+        return false;
+    const struct cpu *cpu = topology_cpu(topology, chaser->cpu);
+    if (chaser->home == ABSENT)
+        chaser->home = default_home(topology, cpu);
+    if (!check_node(topology, chaser->home, error))
+        return false;
+    if (chaser->max_bytes)
+        return check_memory_fits(topology, chaser->home, chaser->max_bytes, error);
+    chaser->max_bytes = max_size(256 * MIB, 8 * cpu_last_cache_bytes(cpu));
+    while (chaser->max_bytes > MIB &&
+           !check_memory_fits(topology, chaser->home, 2 * chaser->max_bytes, error))
+        chaser->max_bytes /= 2;
+    return true;
+}
+
+double chase_expected_s(size_t bytes) {
+    return 1.5e-3 + (double)bytes / 1.5e9;
+}
 
 bool chaser_lay(struct chaser *chaser, struct session *session, size_t slot_count,
                 size_t stride_bytes, struct error *error) {
@@ -10,18 +36,17 @@ bool chaser_lay(struct chaser *chaser, struct session *session, size_t slot_coun
                           .slot_count = slot_count,
                           .stride_bytes = stride_bytes,
                           .reserve_bytes = chaser->max_bytes,
-                          .small_pages = chaser->small_pages,
-                          .seed = random_next(&session->engine.random)};
-    if (!session->engine.rig->operations->lay_cycle(session->engine.rig, &cycle, error))
+                          .small_pages = chaser->small_pages};
+    if (!engine_lay_cycle(&session->engine, &cycle, error))
         return false;
     chaser->page_bytes = cycle.page_bytes;
     return true;
 }
 
-bool chaser_measure(struct chaser *chaser, struct session *session, size_t slot_count,
-                    size_t stride_bytes, double *latency_ns, struct error *error) {
+static bool chase(struct chaser *chaser, struct session *session, size_t slot_count,
+                  size_t stride_bytes, struct take *take, struct error *error) {
     static const struct sampling sampling = {
-        .samples = 512, .limit_s = 1, .blocks = 4, .cycle_is_laid = true};
+        .samples = 512, .limit_s = 1, .blocks = 8, .cycle_is_laid = true};
     const struct event *event = NULL;
     struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
     settings.home = chaser->home;
@@ -35,10 +60,16 @@ bool chaser_measure(struct chaser *chaser, struct session *session, size_t slot_
         !chaser_lay(chaser, session, slot_count, stride_bytes, error) ||
         !measure(&session->engine, &trial, &sampling, &measurement, error))
         return false;
-    *latency_ns = measurement.latency_ns;
-    chaser->core_ghz = measurement.core_ghz;
-    chaser->doubts |= measurement.doubts & doubt_if(true, DOUBT_BUSY_CPU);
+    take_measurement(take, &measurement);
+    /* Where a cycle nearly fits a cache, its stretches really differ. */
+    take->doubts &= ~doubt_if(true, DOUBT_BLOCKS_DISAGREE);
     return true;
+}
+
+bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes, struct take *take,
+                 struct error *error) {
+    return chase(chaser, session, bytes / session->port.line_bytes, session->port.line_bytes, take,
+                 error);
 }
 
 /* The most lines, this far apart, that all stay in L1. Another thread of the core takes a way now
@@ -46,15 +77,16 @@ bool chaser_measure(struct chaser *chaser, struct session *session, size_t slot_
 static bool lines_that_fit(struct chaser *chaser, struct session *session, size_t stride_bytes,
                            size_t *fitting, struct error *error) {
     enum { MOST_WAYS = 32, TRIES = 3 };
-    double hit_ns = 0;
-    if (!chaser_measure(chaser, session, 2, session->port.line_bytes, &hit_ns, error))
+    struct take hit = {0};
+    if (!chase(chaser, session, 2, session->port.line_bytes, &hit, error))
         return false;
+    double limit_ns = 1.5 * hit.values[0];
     for (size_t lines = 2; lines <= MOST_WAYS + 1; lines++) {
-        double latency_ns = INFINITY;
-        for (int attempt = 0; attempt < TRIES && latency_ns > 1.5 * hit_ns; attempt++)
-            if (!chaser_measure(chaser, session, lines, stride_bytes, &latency_ns, error))
+        struct take take = {.values = {INFINITY}};
+        for (int attempt = 0; attempt < TRIES && take.values[0] > limit_ns; attempt++)
+            if (!chase(chaser, session, lines, stride_bytes, &take, error))
                 return false;
-        *fitting = latency_ns > 1.5 * hit_ns ? lines - 1 : 0;
+        *fitting = take.values[0] > limit_ns ? lines - 1 : 0;
         if (*fitting)
             break;
     }

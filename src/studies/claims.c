@@ -22,7 +22,8 @@ static json_t *claimed_groups(const struct topology *topology, const struct cpu_
     for (size_t i = 0; i < cpus->count; i++) {
         int key =
             *(const int *)((const char *)topology_cpu(topology, cpus->ids[i]) + claim->offset);
-        size_t group = key == ABSENT ? keys.count : cpu_list_find(&keys, key);
+        /* CPUs that lack a cache are together in being outside it. */
+        size_t group = cpu_list_find(&keys, key);
         if (group == keys.count)
             cpu_list_add(&keys, key);
         cpu_list_add(&groups[group], cpus->ids[i]);

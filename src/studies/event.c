@@ -4,8 +4,10 @@
 #include "machine/placement.h"
 #include "machine/region.h"
 #include "stats/summary.h"
-#include "studies/record.h"
+#include "studies/memory.h"
+#include "studies/pool.h"
 #include "studies/steps.h"
+#include "studies/study.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,8 +25,7 @@ static struct sampling sampling_for(const struct event_request *request,
     return (struct sampling){.samples = samples,
                              .precision = request->precision,
                              .limit_s = request->limit_s > 0 ? request->limit_s : limit_s,
-                             .blocks = BLOCKS,
-                             .retries = 2};
+                             .blocks = BLOCKS};
 }
 
 static double expected_s(const struct session *session, const struct event_request *request,
@@ -40,8 +41,8 @@ static double expected_s(const struct session *session, const struct event_reque
     double laying_s = trial_headline(trial)->operation == OP_CHASE
                           ? (double)(trial->settings.chase_bytes * trial->action_count) / 1e9
                           : 0;
-    return (double)request->runs *
-           (session->warm_up_s + laying_s + round_s * (double)sampling_for(request, trial).samples);
+    return (double)request->runs * (session->policy.hold_ns / 1e9 + laying_s +
+                                    round_s * (double)sampling_for(request, trial).samples);
 }
 
 /* The header and the last lines of the classic layout. */
@@ -75,7 +76,8 @@ static void record_level_reached(json_t *result, const struct session *session,
                   measurement->latency_ns * measurement->core_ghz > slowest_cycles[level];
     struct label reached = level < LEVEL_COUNT
                                ? label_of(slower ? "L%zu and beyond" : "L%zu", level + 1)
-                               : label_of("memory");
+                               : label_of("%s", memory_name(session->topology, trial->settings.home,
+                                                            trial->settings.chase_bytes));
     put_text(result, "level_reached", cpu_last_cache_bytes(cpu) ? reached.text : NULL);
     put_count(result, "page_bytes", measurement->page_bytes);
 }
@@ -92,72 +94,103 @@ static bool measure_true_latency(struct session *session, const struct trial *tr
     plain.settings.fence = FENCE_AUTO;
     plain.settings.headline_only = true;
     AUTO(measurement_free) struct measurement measurement = {0};
-    if (!measure(&session->engine, &plain, sampling, &measurement, error))
+    if (!measure_undisturbed(&session->engine, &plain, sampling, &measurement, error))
         return false;
     *latency_ns = measurement.latency_ns;
     return true;
 }
 
-/* The steps shown are those of the run whose figure is nearest to that of all runs. */
-static bool take_runs(struct session *session, const struct event_request *request,
-                      const struct trial *trial, struct latency *latency, struct measurement *shown,
-                      struct error *error) {
-    struct sampling sampling = sampling_for(request, trial);
-    for (size_t run = 0; run < request->runs; run++) {
-        if (run)
-            session->engine.rig->operations->renew_memory(session->engine.rig);
-        AUTO(measurement_free) struct measurement measurement = {0};
-        if (!measure(&session->engine, trial, &sampling, &measurement, error) ||
-            !verify_placement(session, &measurement.doubts, error))
-            return false;
-        latency_add(latency, trial, &measurement);
-        double figure_ns = runs_figure(&latency->runs_ns);
-        if (!run ||
-            fabs(measurement.latency_ns - figure_ns) < fabs(shown->latency_ns - figure_ns)) {
-            struct measurement beaten = *shown;
-            *shown = measurement;
-            measurement = beaten;
-        }
-        session_advance(session, trial->event.name,
-                        expected_s(session, request, trial) / (double)request->runs);
-    }
+struct event_figure {
+    struct figure figure;
+    const struct event_request *request;
+    const struct trial *trial;
+};
+
+static void event_figure_free(struct event_figure *event) {
+    figure_free(&event->figure);
+}
+
+static bool take_event(struct figure *figure, struct session *session, struct take *take,
+                       struct error *error) {
+    const struct event_figure *event = (const struct event_figure *)figure;
+    struct sampling sampling = sampling_for(event->request, event->trial);
+    struct measurement *measurement = take->detail = allocate(1, sizeof *measurement);
+    if (!measure(&session->engine, event->trial, &sampling, measurement, error) ||
+        !verify_placement(session, &measurement->doubts, error))
+        return false;
+    take_trial(take, session->topology, event->trial, measurement);
+    thin_for_pooling(measurement, event->request->runs);
     return true;
 }
 
-static json_t *add_result(struct session *session, const struct trial *trial,
-                          const struct latency *latency, const struct observation *observation) {
+static void free_event_detail(void *measurement) {
+    measurement_free(measurement);
+    free(measurement);
+}
+
+static bool take_runs(struct session *session, struct event_figure *event, struct error *error) {
+    struct figure *figure = &event->figure;
+    double start_s = session_elapsed_s(session);
+    bool done = true;
+    for (size_t run = 0; done && run < event->request->runs && !figure->skipped; run++) {
+        if (run)
+            engine_renew_memory(&session->engine);
+        done = figure_take(figure, session, error);
+    }
+    done &= settle_figures(session, done ? retake_deadline_s(session, start_s) : 0, error);
+    return done && (!figure->skipped || FAIL(error, STATUS_UNSUPPORTED, "%s", figure->skipped));
+}
+
+static json_t *add_result(struct session *session, const struct event_figure *event,
+                          const struct tally *tally, const struct observation *observation) {
     json_t *result = document_add_result(session->document, "event");
-    record_trial(result, session, trial);
-    put_text(result, "description", trial->event.description);
+    record_trial(result, session, event->trial);
+    put_text(result, "description", event->trial->event.description);
     record_observation(result, observation);
-    record_latency(result, session, latency);
-    put_numbers(result, "run_latencies_ns", latency->runs_ns.values, latency->runs_ns.count);
-    warn_of_doubts(result, latency_doubts(latency) | observation->doubts);
+    record_latency(result, result, session, tally);
+    record_doubts(result, result, observation->doubts);
+    AUTO(values_free) struct values runs_ns = {0};
+    for (size_t i = 0; i < event->figure.take_count; i++)
+        values_add(&runs_ns, event->figure.takes[i].values[0]);
+    put_numbers(result, "run_latencies_ns", runs_ns.items, runs_ns.count);
     return result;
 }
 
 /* Runs that finished before an error or a signal are still recorded. */
 static bool run_trial(struct session *session, const struct event_request *request,
                       const struct trial *trial, struct error *error) {
-    AUTO(latency_free) struct latency latency = {0};
-    AUTO(measurement_free) struct measurement shown = {0};
+    const struct figure_type type = {trial->event.name, take_event, free_event_detail, false};
+    /* A lone run has no other to share a placement with. */
+    size_t far_role = request->runs > 1 && trial->state != STATE_INVALID &&
+                      trial->event.manner != ONE_BY_ONE && trial_uses_role(trial, ROLE_Y);
+    AUTO(event_figure_free)
+    struct event_figure event = {
+        {.type = &type,
+         .cpus = trial->cpus,
+         .pair = {trial->cpus.ids[0], trial->cpus.ids[far_role]},
+         .expected_s = expected_s(session, request, trial) / (double)request->runs},
+        request,
+        trial};
     AUTO(observation_free) struct observation observation = {0};
+    double true_ns = NAN;
+    struct sampling sampling = sampling_for(request, trial);
+    bool done =
+        is_dry_run(session) || (take_runs(session, &event, error) &&
+                                observe_state(&session->engine, trial, &observation, error) &&
+                                (!fence_matters(trial) ||
+                                 measure_true_latency(session, trial, &sampling, &true_ns, error)));
+    AUTO(tally_free) struct tally tally = tally_of(&event.figure, session, 0);
+    forget_figures(session);
+    if (!tally.values.count && !is_dry_run(session))
+        return false;
+    json_t *result = add_result(session, &event, &tally, &observation);
     if (is_dry_run(session)) {
-        json_t *result = add_result(session, trial, &latency, &observation);
         put_array(result, "steps");
         put_number(result, "expected_s", expected_s(session, request, trial));
         return true;
     }
-    double true_ns = NAN;
-    struct sampling sampling = sampling_for(request, trial);
-    bool done =
-        take_runs(session, request, trial, &latency, &shown, error) &&
-        observe_state(&session->engine, trial, &observation, error) &&
-        (!fence_matters(trial) || measure_true_latency(session, trial, &sampling, &true_ns, error));
-    if (!latency.runs_ns.count)
-        return false;
+    AUTO(measurement_free) struct measurement shown = pool_measurements(&tally);
     bool chases = trial_headline(trial)->operation == OP_CHASE;
-    json_t *result = add_result(session, trial, &latency, &observation);
     warn_of_doubts(result, doubt_if(chases && shown.page_bytes == base_page_bytes() &&
                                         trial->settings.chase_bytes > MIB,
                                     DOUBT_SMALL_PAGES));

@@ -9,35 +9,47 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* A take has both directions: first from the row's cache to the column, then the other way. */
+struct pair_figure {
+    struct figure figure;
+    uint32_t row, column; /* places in the list of CPUs; the row is the lower */
+    bool column_holds_first;
+};
 
 struct by_distance {
-    double sum_ns; /* in this run */
-    size_t count;
-    struct runs runs_ns;
     struct observation observation; /* of its first cell */
+    bool is_observed, is_refused;
+};
+
+struct clock_sum {
+    double ghz, count;
 };
 
 struct matrix_study {
     struct study study;
     struct matrix_request request;
     struct cpu_list cpus; /* in topology order */
+    struct scenario scenario;
     enum line_state state;
-    struct square *passes;
-    uint32_t *order; /* of this pass's unordered pairs, each as row * size + column */
-    size_t pair_count, pairs_done, runs_done, cells_measured, batch;
+    struct pair_figure *pairs; /* null until the first run */
+    struct schedule pass;
+    size_t pair_count, pairs_scheduled, runs_done;
     struct distance_classes classes;
     struct by_distance *by_distance;
-    double core_ghz_sum;
-    size_t doubted[DOUBT_COUNT];
+    struct clock_sum *clocks; /* by requester's place */
 };
 
-double matrix_cell_s(const struct session *session) {
-    /* Under the performance governor, a core wakes at full speed. */
-    return 0.3e-3 + (session->warm_up_s > 0.02 ? session->warm_up_s / 10 : 0);
+static size_t pairs_taken(const struct matrix_study *matrix) {
+    size_t taken = 0;
+    for (size_t i = 0; matrix->pairs && i < matrix->pair_count; i++)
+        taken += matrix->pairs[i].figure.run_count;
+    return taken;
 }
 
 size_t matrix_cells_done(const struct study *study) {
-    return 2 * ((const struct matrix_study *)study)->pairs_done;
+    return 2 * pairs_taken((const struct matrix_study *)study);
 }
 
 static struct distance distance_at(const struct matrix_study *matrix,
@@ -57,8 +69,7 @@ static size_t class_at(struct matrix_study *matrix, const struct topology *topol
  * for an Invalid line, the roles are given the other way round. */
 static bool plan_cell(const struct matrix_study *matrix, const struct session *session, size_t row,
                       size_t column, struct trial *trial, struct error *error) {
-    struct scenario scenario = scenario_of_event(matrix->request.event);
-    size_t requester_role = scenario.steps[scenario.headline].role == ROLE_Y;
+    size_t requester_role = matrix->scenario.steps[matrix->scenario.headline].role == ROLE_Y;
     int cpus[2];
     cpus[requester_role] = matrix->cpus.ids[column];
     cpus[!requester_role] = matrix->cpus.ids[row];
@@ -66,171 +77,261 @@ static bool plan_cell(const struct matrix_study *matrix, const struct session *s
     settings.home =
         default_home(session->topology, topology_cpu(session->topology, matrix->cpus.ids[row]));
     settings.headline_only = true;
-    return trial_plan_on(session->topology, &session->port, matrix->request.event, cpus, 2,
-                         &settings, trial, error);
+    struct role_request roles = NO_ROLE_REQUEST;
+    roles.listed = &(struct cpu_list){cpus, 2};
+    return trial_plan(session->topology, &session->port, &matrix->scenario, &roles, &settings,
+                      trial, error);
 }
 
 /* A pair that would change the event's state, as two threads of one core may, is left empty. */
-static bool measure_cell(struct matrix_study *matrix, struct session *session, struct square *pass,
-                         size_t row, size_t column, struct error *error) {
-    enum { ATTEMPTS = 3 };
+static bool measure_cell(struct matrix_study *matrix, struct session *session, size_t row,
+                         size_t column, struct take *take, struct error *error) {
     static const struct sampling sampling = {
-        .samples = 96, .limit_s = 1, .blocks = 6, .least_batch = 8};
-    doubt_set worth_retaking = doubt_if(true, DOUBT_BUSY_CPU) |
-                               doubt_if(true, DOUBT_BLOCKS_DISAGREE) |
-                               doubt_if(true, DOUBT_CLOCK_MOVED);
+        .samples = 48, .limit_s = 1, .blocks = 4, .least_batch = 8, .is_brief = true};
+    struct by_distance *class =
+        &matrix->by_distance[class_at(matrix, session->topology, row, column)];
     AUTO(trial_free) struct trial trial = {0};
     struct error refusal;
+    take->values[0] = NAN;
     if (!plan_cell(matrix, session, row, column, &trial, &refusal))
-        return true;
+        return class->is_refused = true;
     AUTO(measurement_free) struct measurement measurement = {0};
-    for (int attempt = 0;
-         attempt == 0 || (attempt < ATTEMPTS && measurement.doubts & worth_retaking); attempt++) {
-        measurement_free(&measurement);
-        if (!measure(&session->engine, &trial, &sampling, &measurement, error))
-            return false;
-    }
-    *square_at(pass, row, column) = (float)measurement.latency_ns;
-    struct by_distance *tally =
-        &matrix->by_distance[class_at(matrix, session->topology, row, column)];
-    if (!tally->count && !tally->runs_ns.count &&
-        !observe_state(&session->engine, &trial, &tally->observation, error))
+    if (!measure(&session->engine, &trial, &sampling, &measurement, error) ||
+        (!class->is_observed &&
+         !observe_state(&session->engine, &trial, &class->observation, error)))
         return false;
-    matrix->study.doubts |= tally->observation.doubts;
-    matrix->batch = measurement.steps[measurement.headline].batch;
-    tally->sum_ns += measurement.latency_ns;
-    tally->count++;
-    matrix->core_ghz_sum += measurement.core_ghz;
-    matrix->cells_measured++;
-    measurement.doubts |= doubt_if(costs_as_local(&trial, &measurement), DOUBT_REMOTE_AS_LOCAL);
-    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        matrix->doubted[doubt] += has_doubt(measurement.doubts, doubt);
+    class->is_observed = true;
+    take_trial(take, session->topology, &trial, &measurement);
+    matrix->clocks[column].ghz += measurement.core_ghz;
+    matrix->clocks[column].count++;
     return true;
 }
 
-/* A new order for each pass, so that drift cannot pose as structure. One pair of each distance goes
- * first, in case time runs out. */
-static void shuffle_pairs(struct matrix_study *matrix, struct session *session) {
-    random_draw(&session->engine.random, matrix->order, matrix->pair_count, matrix->pair_count);
+static bool take_pair(struct figure *figure, struct session *session, struct take *take,
+                      struct error *error) {
+    const struct pair_figure *pair = (const struct pair_figure *)figure;
+    double values[2];
+    for (size_t turn = 0; turn < 2; turn++) {
+        bool is_back = turn != pair->column_holds_first;
+        if (!measure_cell(figure->study, session, is_back ? pair->column : pair->row,
+                          is_back ? pair->row : pair->column, take, error))
+            return false;
+        values[is_back] = take->values[0];
+    }
+    memcpy(take->values, values, sizeof values);
+    return true;
+}
+
+static struct pair_figure *pair_at(const struct matrix_study *matrix, size_t a, size_t b) {
+    size_t column = max_size(a, b);
+    return &matrix->pairs[column * (column - 1) / 2 + min_size(a, b)];
+}
+
+static void make_pairs(struct matrix_study *matrix) {
+    static const struct figure_type type = {
+        .activity = "matrix", .take = take_pair, .is_own_anchor = true};
+    matrix->pairs = allocate(matrix->pair_count, sizeof *matrix->pairs);
+    for (uint32_t column = 0; column < matrix->cpus.count; column++)
+        for (uint32_t row = 0; row < column; row++) {
+            struct pair_figure *pair = pair_at(matrix, row, column);
+            *pair = (struct pair_figure){
+                .figure = {.type = &type,
+                           .study = matrix,
+                           .cpus = {pair->figure.pair, 2},
+                           .pair = {matrix->cpus.ids[row], matrix->cpus.ids[column]},
+                           .expected_s = 2 * MATRIX_CELL_S},
+                .row = row,
+                .column = column};
+        }
+}
+
+/* A new order for each pass, so that drift cannot pose as structure. The CPUs at each distance from
+ * the first come early, in case time runs out. */
+static void shuffle_cpus(struct matrix_study *matrix, struct session *session, uint32_t *order) {
+    random_order(&session->engine.random, order, matrix->cpus.count);
     AUTO_FREE bool *seen = allocate(matrix->classes.count, sizeof *seen);
-    for (size_t i = 0, front = 0; i < matrix->pair_count && front < matrix->classes.count; i++) {
-        uint32_t pair = matrix->order[i];
-        size_t class = class_at(matrix, session->topology, pair / matrix->cpus.count,
-                                pair % matrix->cpus.count);
+    for (size_t i = 1, front = 1; i < matrix->cpus.count; i++) {
+        uint32_t place = order[i];
+        size_t class = class_at(matrix, session->topology, order[0], place);
         if (seen[class])
             continue;
         seen[class] = true;
-        matrix->order[i] = matrix->order[front];
-        matrix->order[front++] = pair;
+        order[i] = order[front];
+        order[front++] = place;
     }
+}
+
+/* A band of CPUs stays awake while each later CPU meets all of them in turn. So a CPU that has been
+ * woken does many cells, and few need be rising at a time. */
+static void plan_pass(struct matrix_study *matrix, struct session *session) {
+    size_t size = matrix->cpus.count;
+    size_t band = session->policy.ramps ? 20 : 8;
+    AUTO_FREE uint32_t *order = allocate(size, sizeof *order);
+    shuffle_cpus(matrix, session, order);
+    schedule_free(&matrix->pass);
+    for (size_t first = 0; first < size; first += band)
+        for (size_t visitor = first + 1; visitor < size; visitor++)
+            for (size_t host = first; host < min_size(first + band, visitor); host++) {
+                struct pair_figure *pair = pair_at(matrix, order[host], order[visitor]);
+                /* The calling thread goes to the first holder, and so moves once for each visitor.
+                 */
+                pair->column_holds_first = pair->column == order[visitor];
+                schedule_add(&matrix->pass, &pair->figure);
+            }
 }
 
 static bool run_matrix(struct study *study, struct session *session, double deadline_s,
                        struct error *error) {
     struct matrix_study *matrix = (struct matrix_study *)study;
-    size_t size = matrix->cpus.count;
     size_t total = matrix->pair_count * matrix->request.passes;
     size_t goal = min_size(total, divide_up(total * ++matrix->runs_done, matrix->request.runs));
-    bool done = true;
-    for (; done && matrix->pairs_done < goal && session_elapsed_s(session) < deadline_s;
-         matrix->pairs_done++) {
-        struct square *pass = &matrix->passes[matrix->pairs_done / matrix->pair_count];
-        if (!pass->values) {
-            *pass = square_new(size);
-            shuffle_pairs(matrix, session);
-        }
-        uint32_t pair = matrix->order[matrix->pairs_done % matrix->pair_count];
-        done = measure_cell(matrix, session, pass, pair / size, pair % size, error) &&
-               measure_cell(matrix, session, pass, pair % size, pair / size, error);
-        session_advance(session, "matrix", 2 * matrix_cell_s(session));
+    if (!matrix->pairs)
+        make_pairs(matrix);
+    while (matrix->pairs_scheduled < goal) {
+        size_t first = matrix->pairs_scheduled % matrix->pair_count;
+        size_t count = min_size(matrix->pair_count - first, goal - matrix->pairs_scheduled);
+        if (!first)
+            plan_pass(matrix, session);
+        matrix->pairs_scheduled += count;
+        if (!schedule_take(&(struct schedule){matrix->pass.figures + first, count}, session,
+                           deadline_s, error))
+            return false;
     }
-    for (struct by_distance *tally = matrix->by_distance;
-         tally < matrix->by_distance + matrix->classes.count; tally++) {
-        if (tally->count)
-            runs_add(&tally->runs_ns, tally->sum_ns / (double)tally->count);
-        *tally = (struct by_distance){.runs_ns = tally->runs_ns, .observation = tally->observation};
-    }
-    return done;
+    return true;
 }
 
-struct cell_counts {
-    size_t empty;
-    size_t unsteady; /* their passes lie far apart */
+/* What the cells come to. */
+struct digest {
+    struct square medians;
+    size_t empty_cells, batch, bystanders;
+    doubt_set doubts;
+    json_t *doubtful_pairs;
+    struct index runs; /* of a distance's place and a run's number */
+    struct run_sum {
+        double ns, ghz, count;
+    } * sums; /* by place in `runs` */
 };
 
-static struct square median_over_passes(const struct matrix_study *matrix,
-                                        struct cell_counts *counts) {
-    size_t size = matrix->cpus.count;
-    struct square medians = square_new(size);
-    AUTO_FREE double *values = allocate(matrix->request.passes, sizeof *values);
-    for (size_t i = 0; i < size * size; i++) {
-        size_t count = 0;
-        for (const struct square *pass = matrix->passes;
-             pass < matrix->passes + matrix->request.passes && pass->values; pass++)
-            if (!isnan(pass->values[i]))
-                values[count++] = pass->values[i];
-        medians.values[i] = (float)quantile_in_place(values, count, 0.5);
-        counts->empty += !count && i / size != i % size;
-        counts->unsteady += are_far_apart(quantile_in_place(values, count, 0.1),
-                                          quantile_in_place(values, count, 0.9), 0);
-    }
-    return medians;
+static void digest_free(struct digest *digest) {
+    square_free(&digest->medians);
+    index_free(&digest->runs);
+    free(digest->sums);
 }
 
-static void record_matrix(const struct study *study, struct session *session) {
-    const struct matrix_study *matrix = (const struct matrix_study *)study;
+static void note_doubts(struct digest *digest, const struct figure *figure, doubt_set doubts) {
+    digest->doubts |= doubts;
+    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+        if (!has_doubt(doubts, doubt))
+            continue;
+        json_t *listed = json_object_get(digest->doubtful_pairs, doubt_infos[doubt].code);
+        json_array_append_new(listed ? listed
+                                     : put_array(digest->doubtful_pairs, doubt_infos[doubt].code),
+                              ids_value(&figure->cpus));
+    }
+}
+
+static void digest_cell(struct digest *digest, struct matrix_study *matrix,
+                        const struct session *session, size_t row, size_t column) {
+    const struct figure *figure = &pair_at(matrix, row, column)->figure;
+    AUTO(tally_free) struct tally tally = tally_of(figure, session, row > column);
+    size_t class = class_at(matrix, session->topology, row, column);
+    *square_at(&digest->medians, row, column) = (float)tally.value;
+    digest->empty_cells += !tally.values.count;
+    digest->batch = max_size(digest->batch, tally.batch);
+    digest->bystanders = max_size(digest->bystanders, tally.bystanders);
+    if (row < column)
+        note_doubts(digest, figure, tally.doubts);
+    for (size_t i = 0; i < tally.values.count; i++) {
+        size_t known = digest->runs.count;
+        size_t run = index_of(&digest->runs, class, tally.takes[i]->run);
+        struct run_sum *sum = run == known ? APPEND(digest->sums, known) : &digest->sums[run];
+        sum->ns += tally.values.items[i];
+        sum->ghz += matrix->clocks[column].ghz / matrix->clocks[column].count;
+        sum->count++;
+    }
+}
+
+static void record_distances(const struct matrix_study *matrix, const struct session *session,
+                             const struct digest *digest, json_t *result) {
+    json_t *distances = put_array(result, "distances");
+    for (size_t class = 0; class < matrix->classes.count; class ++) {
+        AUTO(values_free) struct values runs_ns = {0};
+        AUTO(values_free) struct values runs_ghz = {0};
+        for (size_t run = 0; run < digest->runs.count; run++)
+            if (digest->runs.keys[run].first == class) {
+                values_add(&runs_ns, digest->sums[run].ns / digest->sums[run].count);
+                values_add(&runs_ghz, digest->sums[run].ghz / digest->sums[run].count);
+            }
+        AUTO(tally_free) struct tally tally = tally_of_runs(&runs_ns);
+        tally.doubts = matrix->by_distance[class].observation.doubts;
+        tally.bystanders = digest->bystanders;
+        if (matrix->by_distance[class].is_refused && !runs_ns.count)
+            tally.skipped = "the event's state cannot be made at this distance";
+        json_t *record = append_object(distances);
+        record_distance(record, session->topology, &matrix->classes.items[class].distance);
+        put_count(record, "pair_count", matrix->classes.items[class].population);
+        record_tally(result, record, session, "latency", "ns", &tally);
+        put_number(record, "core_ghz", values_median(&runs_ghz));
+        record_observation(record, &matrix->by_distance[class].observation);
+    }
+}
+
+static void record_clocks(const struct matrix_study *matrix, json_t *result) {
+    AUTO(values_free) struct values clocks_ghz = {0};
+    struct clock_sum all = {0};
+    for (const struct clock_sum *clock = matrix->clocks;
+         clock < matrix->clocks + matrix->cpus.count; clock++) {
+        values_add(&clocks_ghz, clock->ghz / clock->count);
+        all = (struct clock_sum){all.ghz + clock->ghz, all.count + clock->count};
+    }
+    put_number(result, "core_ghz", all.ghz / all.count);
+    put_numbers(result, "requester_ghz", clocks_ghz.items, clocks_ghz.count);
+}
+
+static void record_matrix(struct study *study, struct session *session) {
+    struct matrix_study *matrix = (struct matrix_study *)study;
+    size_t size = matrix->cpus.count;
     json_t *result = study_add_result(study, session, "matrix");
     record_event(result, session, matrix->request.event, &matrix->request.settings);
     put_text(result, "homed", "holder");
-    for (size_t i = 0; i < matrix->cpus.count; i++)
+    for (size_t i = 0; i < size; i++)
         warn_of_other_home(result, session->topology, matrix->cpus.ids[i]);
     put_text(result, "state", state_names[matrix->state]);
-    put_known_count(result, "batch", matrix->batch);
     put_count(result, "passes",
               is_dry_run(session) ? matrix->request.passes
-                                  : divide_up(matrix->pairs_done, matrix->pair_count));
-    put_id(result, "sampled_from",
-           matrix->request.sampled_from ? (int)matrix->request.sampled_from : ABSENT);
-    put_number(result, "core_ghz", matrix->core_ghz_sum / (double)matrix->cells_measured);
-    struct cell_counts counts = {0};
-    AUTO(square_free) struct square medians = median_over_passes(matrix, &counts);
-    put_count(result, "empty_cells", counts.empty);
-    warn_of_doubts(result,
-                   doubt_if(counts.unsteady > matrix->pair_count / 10, DOUBT_BLOCKS_DISAGREE));
-    record_matrix_figures(result, &matrix->cpus, &medians, matrix->request.tightest_count);
-    if (matrix->cells_measured)
-        record_os_claims(result, session->topology, &matrix->cpus);
+                                  : divide_up(pairs_taken(matrix), matrix->pair_count));
+    put_known_count(result, "sampled_from", matrix->request.sampled_from);
+    record_clocks(matrix, result);
 
-    json_t *distances = put_array(result, "distances");
-    for (size_t i = 0; i < matrix->classes.count; i++) {
-        json_t *record = append_object(distances);
-        record_distance(record, session->topology, &matrix->classes.items[i].distance);
-        put_count(record, "pair_count", matrix->classes.items[i].population);
-        record_runs(record, "latency", "ns", &matrix->by_distance[i].runs_ns);
-        record_observation(record, &matrix->by_distance[i].observation);
-    }
-    /* The median over passes outvotes a rare disturbance, but nothing outvotes a shared core. */
-    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        warn_of_doubts(result,
-                       doubt_if(matrix->doubted[doubt] >
-                                    (doubt == DOUBT_REMOTE_AS_LOCAL || matrix->request.passes < 3
-                                         ? 0
-                                         : matrix->cells_measured / 20),
-                                doubt));
+    AUTO(digest_free)
+    struct digest digest = {.medians = square_new(size),
+                            .empty_cells = matrix->pairs ? 0 : 2 * matrix->pair_count,
+                            .doubtful_pairs = put_object(result, "doubtful_pairs")};
+    for (size_t cell = 0; matrix->pairs && cell < size * size; cell++)
+        if (cell / size != cell % size)
+            digest_cell(&digest, matrix, session, cell / size, cell % size);
+    put_known_count(result, "batch", digest.batch);
+    put_count(result, "empty_cells", digest.empty_cells);
+    warn_of_doubts(result, digest.doubts |
+                               doubt_if(matrix->pairs && pairs_taken(matrix) < matrix->pair_count,
+                                        DOUBT_UNFINISHED));
+    record_matrix_figures(result, &matrix->cpus, &digest.medians, matrix->request.tightest_count);
+    if (digest.runs.count)
+        record_os_claims(result, session->topology, &matrix->cpus);
+    record_distances(matrix, session, &digest, result);
 }
 
 static void free_matrix(struct study *study) {
     struct matrix_study *matrix = (struct matrix_study *)study;
-    for (size_t i = 0; i < matrix->request.passes; i++)
-        square_free(&matrix->passes[i]);
-    for (size_t i = 0; matrix->by_distance && i < matrix->classes.count; i++) {
-        runs_free(&matrix->by_distance[i].runs_ns);
+    for (size_t i = 0; matrix->pairs && i < matrix->pair_count; i++)
+        figure_free(&matrix->pairs[i].figure);
+    for (size_t i = 0; matrix->by_distance && i < matrix->classes.count; i++)
         observation_free(&matrix->by_distance[i].observation);
-    }
     cpu_list_free(&matrix->cpus);
     distance_classes_free(&matrix->classes);
-    free(matrix->passes);
-    free(matrix->order);
+    schedule_free(&matrix->pass);
+    free(matrix->pairs);
+    free(matrix->clocks);
     free(matrix->by_distance);
     free(matrix);
 }
@@ -239,8 +340,7 @@ static bool check_request(struct matrix_study *matrix, const struct session *ses
                           struct error *error) {
     const struct event *event = matrix->request.event;
     size_t size = matrix->cpus.count;
-    struct scenario scenario = scenario_of_event(event);
-    if (scenario.least_threads != 2)
+    if (matrix->scenario.least_threads != 2)
         return FAIL(error, STATUS_BAD_INPUT, "%s is not an event between two CPUs", event->name);
     if (size < 2)
         return FAIL(error, STATUS_UNSUPPORTED,
@@ -253,15 +353,18 @@ static bool check_request(struct matrix_study *matrix, const struct session *ses
     matrix->state = trial.state;
     return is_dry_run(session) ||
            check_memory_fits(session->topology, ABSENT,
-                             size * size * (64 + matrix->request.passes * sizeof(float)), error);
+                             size * size * (192 + matrix->request.passes * sizeof(struct take)),
+                             error);
 }
 
 struct study *matrix_study(const struct session *session, const struct matrix_request *request,
                            struct error *error) {
     struct matrix_study *matrix = allocate(1, sizeof *matrix);
-    *matrix = (struct matrix_study){.study = {0, run_matrix, record_matrix, free_matrix, 0, 0},
-                                    .request = *request,
-                                    .passes = allocate(request->passes, sizeof(struct square))};
+    *matrix =
+        (struct matrix_study){.study = {0, run_matrix, record_matrix, free_matrix, 0, 0},
+                              .request = *request,
+                              .scenario = scenario_of_event(request->event),
+                              .clocks = allocate(request->cpus->count, sizeof(struct clock_sum))};
     size_t size = request->cpus->count;
     for (size_t i = 0; i < size; i++)
         cpu_list_add(&matrix->cpus, request->cpus->ids[i]);
@@ -270,19 +373,18 @@ struct study *matrix_study(const struct session *session, const struct matrix_re
         free_matrix(&matrix->study);
         return NULL;
     }
-    matrix->order = allocate(size * size / 2, sizeof *matrix->order);
+    matrix->pair_count = size * (size - 1) / 2;
     for (size_t row = 0; row < size; row++)
         for (size_t column = 0; column < size; column++) {
             if (row == column)
                 continue;
             size_t class = class_at(matrix, session->topology, row, column);
             matrix->classes.items[class].population++;
-            if (row < column)
-                matrix->order[matrix->pair_count++] = (uint32_t)(row * size + column);
         }
     distance_classes_sort(&matrix->classes);
     matrix->by_distance = allocate(matrix->classes.count, sizeof *matrix->by_distance);
-    matrix->study.expected_s = 2 * (double)(matrix->pair_count * request->passes) *
-                               matrix_cell_s(session) / (double)request->runs;
+    matrix->study.expected_s =
+        2 * (double)(matrix->pair_count * request->passes) * MATRIX_CELL_S / (double)request->runs +
+        session->policy.hold_ns / 1e9;
     return &matrix->study;
 }

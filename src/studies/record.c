@@ -7,73 +7,46 @@
 #include <math.h>
 #include <stdlib.h>
 
-void runs_add(struct runs *runs, double value) {
-    *APPEND(runs->values, runs->count) = value;
-}
-
-void runs_free(struct runs *runs) {
-    free(runs->values);
-    *runs = (struct runs){0};
-}
-
-double runs_figure(const struct runs *runs) {
-    return median_of(runs->values, runs->count);
-}
-
-struct runs usual_runs(const struct runs *runs) {
-    double figure = runs_figure(runs);
-    struct runs near = {0};
-    for (size_t i = 0; i < runs->count; i++)
-        if (runs->values[i] < 1.5 * figure && 1.5 * runs->values[i] > figure)
-            runs_add(&near, runs->values[i]);
-    if (near.count >= 2 && 2 * near.count > runs->count)
-        return near;
-    runs_free(&near);
-    for (size_t i = 0; i < runs->count; i++)
-        runs_add(&near, runs->values[i]);
-    return near;
-}
-
-bool are_far_apart(double a_ns, double b_ns, double grain_ns) {
-    return fabs(a_ns - b_ns) > 0.4 * fmax(fmin(a_ns, b_ns), 10) + grain_ns;
-}
-
-void record_runs(json_t *record, const char *name, const char *unit, const struct runs *runs) {
-    put_number(record, label_of("%s_%s", name, unit).text, runs_figure(runs));
-    AUTO(runs_free) struct runs usual = usual_runs(runs);
+void record_tally(json_t *result, json_t *record, const struct session *session, const char *name,
+                  const char *unit, const struct tally *tally) {
+    size_t counted = tally->values.count;
+    put_number(record, label_of("%s_%s", name, unit).text, tally->value);
     put_number(record, label_of("%s_spread_%s", name, unit).text,
-               deviation_of(usual.values, usual.count));
-    put_count(record, "runs", runs->count);
-    if (usual.count < runs->count)
-        put_count(record, "outlying_runs", runs->count - usual.count);
+               deviation_of(tally->values.items, counted));
+    put_count(record, "runs", tally->runs);
+    if (counted && counted < tally->runs)
+        put_count(record, "outlying_runs", tally->runs - counted);
+    record_doubts(result, record, tally->doubts);
+    if (tally->skipped)
+        put_text(record, "skipped", tally->skipped);
+    if (is_dry_run(session))
+        return;
+    put_count(result, "other_cores_awake",
+              (uint64_t)fmax(get_number(result, "other_cores_awake"), (double)tally->bystanders));
+    if (counted || tally->skipped)
+        return;
+    put_text(record, "skipped", "the run ended before its turn");
+    warn_of_doubts(result, doubt_if(true, DOUBT_UNFINISHED));
 }
 
-void latency_add(struct latency *latency, const struct trial *trial,
-                 const struct measurement *measurement) {
-    const struct step_samples *headline = &measurement->steps[measurement->headline];
-    runs_add(&latency->runs_ns, measurement->latency_ns);
-    latency->interval_squares_ns += measurement->half_interval_ns * measurement->half_interval_ns;
-    latency->core_ghz_sum += measurement->core_ghz;
-    latency->samples += headline->count;
-    latency->retaken += measurement->retaken;
-    latency->batch = headline->batch;
-    doubt_set doubts =
-        measurement->doubts | doubt_if(costs_as_local(trial, measurement), DOUBT_REMOTE_AS_LOCAL);
-    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        latency->doubted_runs[doubt] += has_doubt(doubts, doubt);
+double record_figure(json_t *result, json_t *record, const struct session *session,
+                     const char *name, const char *unit, const struct figure *figure,
+                     size_t which) {
+    AUTO(tally_free) struct tally tally = tally_of(figure, session, which);
+    record_tally(result, record, session, name, unit, &tally);
+    return tally.value;
 }
 
-doubt_set latency_doubts(const struct latency *latency) {
-    doubt_set doubts = 0;
-    for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        doubts |= doubt_if(latency->doubted_runs[doubt] &&
-                               2 * latency->doubted_runs[doubt] >= latency->runs_ns.count,
-                           doubt);
-    return doubts;
+doubt_set doubts_of_home(const struct topology *topology, int home) {
+    return doubt_if(topology_node(topology, home)->side_cache_bytes, DOUBT_SIDE_CACHE);
 }
 
-void latency_free(struct latency *latency) {
-    runs_free(&latency->runs_ns);
+void take_trial(struct take *take, const struct topology *topology, const struct trial *trial,
+                const struct measurement *measurement) {
+    take_measurement(take, measurement);
+    take->doubts |=
+        doubt_if(costs_as_local(trial, measurement), DOUBT_REMOTE_AS_LOCAL) |
+        (trial->state == STATE_INVALID ? doubts_of_home(topology, trial->settings.home) : 0);
 }
 
 void record_event(json_t *record, const struct session *session, const struct event *event,
@@ -136,18 +109,17 @@ void record_trial(json_t *record, const struct session *session, const struct tr
                       .reach));
 }
 
-void record_latency(json_t *record, const struct session *session, const struct latency *latency) {
-    double runs = (double)latency->runs_ns.count;
-    double latency_ns = runs_figure(&latency->runs_ns);
-    double half_interval_ns = sqrt(latency->interval_squares_ns / runs);
-    record_runs(record, "latency", "ns", &latency->runs_ns);
-    put_range(record, "interval_ns", latency_ns - half_interval_ns, latency_ns + half_interval_ns);
-    put_number(record, "latency_cycles", latency_ns * latency->core_ghz_sum / runs);
-    put_number(record, "latency_ticks", latency_ns * session->engine.timer.ticks_per_ns);
-    put_number(record, "core_ghz", latency->core_ghz_sum / runs);
-    put_id(record, "batch", latency->batch ? (int)latency->batch : ABSENT);
-    put_count(record, "samples", latency->samples);
-    put_count(record, "retaken", latency->retaken);
+void record_latency(json_t *result, json_t *record, const struct session *session,
+                    const struct tally *tally) {
+    record_tally(result, record, session, "latency", "ns", tally);
+    put_range(record, "interval_ns", tally->value - tally->half_interval,
+              tally->value + tally->half_interval);
+    put_number(record, "latency_cycles", tally->value * tally->core_ghz);
+    put_number(record, "latency_ticks", tally->value * session->engine.timer.ticks_per_ns);
+    put_number(record, "core_ghz", tally->core_ghz);
+    put_known_count(record, "batch", tally->batch);
+    put_count(record, "samples", tally->samples);
+    put_count(record, "retaken", tally->retaken);
 }
 
 void record_observation(json_t *record, const struct observation *observation) {
@@ -159,22 +131,21 @@ void record_observation(json_t *record, const struct observation *observation) {
         put_flag(record, "line_moved", observation->line_moved);
 }
 
-void record_doubts(json_t *record, doubt_set doubts) {
+void record_doubts(json_t *result, json_t *record, doubt_set doubts) {
+    FOR_EACH_ITEM (code, json_object_get(record, "doubts"))
+        for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
+            doubts |= doubt_if(text_equal(json_string_value(code), doubt_infos[doubt].code), doubt);
     json_t *codes = put_array(record, "doubts");
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
         if (has_doubt(doubts, doubt))
             json_array_append_new(codes, json_string(doubt_infos[doubt].code));
+    warn_of_doubts(result, doubts);
 }
 
 void warn_of_doubts(json_t *result, doubt_set doubts) {
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
         if (has_doubt(doubts, doubt))
             result_warn(result, doubt_infos[doubt].code, doubt_infos[doubt].message);
-}
-
-void record_unmeasured(json_t *result, json_t *record) {
-    put_text(record, "skipped", "the run ended before its turn");
-    warn_of_doubts(result, doubt_if(true, DOUBT_UNFINISHED));
 }
 
 void warn_of_other_home(json_t *result, const struct topology *topology, int holder) {

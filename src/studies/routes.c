@@ -1,15 +1,16 @@
-/* Latency and bandwidth from a node's cores to a node's memory. */
+#include "studies/routes.h"
 
 #include "base/memory.h"
+#include "engine/cores.h"
 #include "machine/pairs.h"
 #include "machine/placement.h"
 #include "machine/region.h"
-#include "studies/memory.h"
+#include "studies/schedule.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#define FLOW_S 0.02
+enum { SLICES = 20, OPENING_SLICES = 10 };
 
 /* Four times all the caches of these cores, so that few reads hit. */
 static size_t uncached_bytes(const struct topology *topology, const struct cpu_list *cores) {
@@ -24,6 +25,83 @@ static size_t uncached_bytes(const struct topology *topology, const struct cpu_l
     return max_size(4 * bytes, 256 * MIB);
 }
 
+/* Short enough to fall between two of a rival's time slices, and long beside starting the threads.
+ */
+static double slice_s(const struct route *route) {
+    return 1e-3 + 5e-6 * (double)route->cpus.count;
+}
+
+/* The opening slices empty the caches of the readers' lines, and are not counted. */
+static bool take_flow(struct figure *figure, struct session *session, struct take *take,
+                      struct error *error) {
+    const struct route *route = (const struct route *)figure;
+    struct routes *routes = figure->study;
+    struct engine *engine = &session->engine;
+    size_t line_bytes = session->port.line_bytes;
+    if (routes->is_loaded && routes->laid_at != engine->cycles_laid &&
+        !chaser_lay(&routes->chaser, session, routes->items[0].bytes / line_bytes, line_bytes,
+                    error))
+        return false;
+    routes->laid_at = engine->cycles_laid;
+    double slice_ticks = slice_s(route) * 1e9 * engine->timer.ticks_per_ns;
+    struct traffic traffic = {.cpus = route->cpus.ids,
+                              .thread_count = route->cpus.count,
+                              .home = route->memory_node,
+                              .bytes = route->bytes,
+                              .chasing = routes->is_loaded,
+                              .pause_cycles = route->pause_cycles};
+    /* Mapping the buffer takes long enough for waiting cores to go cold, so that comes first. */
+    for (size_t opening = 0; opening < 2; opening++) {
+        traffic.duration_ticks = slice_ticks * OPENING_SLICES / 2;
+        if (!wake_cores(engine, &route->cpus, route->memory_node, error) ||
+            !engine->rig->operations->run_traffic(engine->rig, &traffic, error))
+            return false;
+    }
+    traffic.duration_ticks = slice_ticks;
+    struct slices slices = {0};
+    double bytes_per_tick = 0;
+    double loads_per_tick = 0;
+    while (slices_go_on(&slices, SLICES)) {
+        double start_s = session_elapsed_s(session);
+        if (!engine->rig->operations->run_traffic(engine->rig, &traffic, error))
+            return false;
+        if (!slices_keep(&slices, session, start_s, traffic.lost_ticks > 0.1 * slice_ticks))
+            continue;
+        bytes_per_tick += traffic.bytes_per_tick;
+        loads_per_tick += routes->is_loaded ? 1 / traffic.chase_ticks : 0;
+    }
+    take->values[0] = bytes_per_tick * engine->timer.ticks_per_ns / (double)slices.clean;
+    take->values[1] = (double)slices.clean / loads_per_tick / engine->timer.ticks_per_ns;
+    take->doubts =
+        slices_doubts(&slices, SLICES) | doubts_of_home(session->topology, route->memory_node);
+    return true;
+}
+
+/* A flushed line gives the latency of memory in a millisecond; a chase has to outgrow the caches.
+ */
+static bool take_idle(struct figure *figure, struct session *session, struct take *take,
+                      struct error *error) {
+    static const struct sampling sampling = {
+        .samples = 1024, .limit_s = 1, .blocks = 16, .least_batch = 8};
+    const struct route *route = figure->study;
+    int cpu = figure->cpus.ids[0];
+    take->doubts = doubts_of_home(session->topology, route->memory_node);
+    if (session->port.no_flush_reason || session->port.flush_may_stop_short) {
+        struct chaser chaser = {.cpu = cpu,
+                                .home = route->memory_node,
+                                .max_bytes = uncached_bytes(session->topology, &figure->cpus)};
+        return (check_memory_fits(session->topology, chaser.home, chaser.max_bytes, error) ||
+                FAIL(error, STATUS_UNSUPPORTED, "too little memory to chase past the caches")) &&
+               chaser_take(&chaser, session, chaser.max_bytes, take, error);
+    }
+    AUTO(measurement_free) struct measurement measurement = {0};
+    if (!measure_on_pair(&session->engine, event_in_grid(OP_LOAD, STATE_INVALID), (int[]){cpu, cpu},
+                         route->memory_node, &sampling, &measurement, error))
+        return false;
+    take_measurement(take, &measurement);
+    return true;
+}
+
 static struct route *add_route(struct routes *routes, const struct topology *topology, int cpu_node,
                                int memory_node, struct cpu_list cpus) {
     struct route *route = APPEND(routes->items, routes->count);
@@ -31,10 +109,33 @@ static struct route *add_route(struct routes *routes, const struct topology *top
                             .memory_node = memory_node,
                             .cpus = cpus,
                             .bytes = uncached_bytes(topology, &cpus)};
-    struct error reason;
-    if (!check_memory_fits(topology, memory_node, 2 * route->bytes, &reason))
-        route->skipped = label_of("too little memory to read past the caches");
     return route;
+}
+
+/* Returns the seconds that a run should take. */
+static double make_figures(struct routes *routes, const struct session *session) {
+    static const struct figure_type flow = {.activity = "memory nodes", .take = take_flow};
+    static const struct figure_type idle = {.activity = "memory nodes", .take = take_idle};
+    double expected_s = 0;
+    for (struct route *route = routes->items; route < routes->items + routes->count; route++) {
+        route->flow =
+            (struct figure){.type = &flow,
+                            .study = routes,
+                            .cpus = route->cpus,
+                            .expected_s = 1.2 * (SLICES + OPENING_SLICES) * slice_s(route)};
+        route->idle = (struct figure){
+            .type = &idle, .study = route, .cpus = {route->cpus.ids, 1}, .expected_s = 4e-3};
+        struct error reason;
+        if (!check_memory_fits(session->topology, route->memory_node,
+                               (routes->is_loaded ? 2 : 1) * route->bytes, &reason))
+            route->flow.skipped = text_of("too little memory to read past the caches");
+        bool maps_buffer = route == routes->items || route[-1].memory_node != route->memory_node ||
+                           route->rank != ROUTE_OTHER;
+        expected_s += route->flow.expected_s + route->idle.expected_s +
+                      session->policy.hold_ns / 1e9 +
+                      (maps_buffer ? (double)route->bytes / 4e9 : 0);
+    }
+    return expected_s;
 }
 
 static struct distance distance_of(const struct topology *topology, const struct route *route) {
@@ -61,168 +162,86 @@ static void rank_routes(const struct topology *topology, const struct routes *ro
 }
 
 /* Memory nodes are the outer loop, so that a node's buffer serves many routes in a row. */
-struct routes routes_between_nodes(const struct session *session) {
+double routes_between_nodes(struct routes *routes, const struct session *session) {
     const struct topology *topology = session->topology;
-    struct routes routes = {0};
+    const struct cpu *leader = leading_cpu(topology);
     for (const struct node *memory = topology->nodes;
          memory < topology->nodes + topology->node_count; memory++)
         for (const struct node *from = topology->nodes;
              memory->usable && from < topology->nodes + topology->node_count; from++) {
-            struct cpu_list cores = cores_of_node(topology, from->id, NULL);
+            struct cpu_list cores =
+                cores_of_node(topology, from->id, leader->node == from->id ? leader : NULL);
             if (cores.count)
-                add_route(&routes, topology, from->id, memory->id, cores);
+                add_route(routes, topology, from->id, memory->id, cores);
         }
-    rank_routes(topology, &routes);
-    return routes;
+    rank_routes(topology, routes);
+    return make_figures(routes, session);
 }
 
-struct routes routes_under_load(const struct session *session, const struct chaser *chaser) {
+double routes_under_load(struct routes *routes, const struct session *session,
+                         const struct chaser *chaser) {
     static const uint64_t pauses_cycles[] = {UINT64_MAX, 65536, 16384, 8192, 4096,
                                              2048,       1024,  512,   0};
     const struct cpu *cpu = topology_cpu(session->topology, chaser->cpu);
-    struct routes routes = {0};
+    *routes = (struct routes){.chaser = *chaser, .is_loaded = true, .laid_at = SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(pauses_cycles); i++) {
-        struct route *route = add_route(&routes, session->topology, cpu->node, chaser->home,
+        struct route *route = add_route(routes, session->topology, cpu->node, chaser->home,
                                         cores_of_node(session->topology, cpu->node, cpu));
         route->rank = ROUTE_OTHER;
-        /* The first point is the idle one. */
+        /* The first point is the idle one, whose cycle need only outgrow the one core's caches. */
         if (i)
             route->pause_cycles = pauses_cycles[i];
         else
             route->cpus.count = 1;
     }
-    return routes;
+    routes->items[0].bytes = uncached_bytes(session->topology, &routes->items[0].cpus);
+    return make_figures(routes, session);
 }
 
-static double route_expected_s(const struct session *session) {
-    return 2 * FLOW_S + session->warm_up_s;
+static void schedule_once(struct schedule *schedule, struct figure *figure,
+                          const struct session *session) {
+    if (!figure->take_count || figure->takes[figure->take_count - 1].run != session->run)
+        schedule_add(schedule, figure);
 }
 
-double routes_expected_s(const struct session *session, const struct routes *routes) {
-    double expected_s = 0;
-    for (size_t i = 0; i < routes->count; i++) {
-        bool new_buffer = !i || routes->items[i].memory_node != routes->items[i - 1].memory_node;
-        expected_s +=
-            route_expected_s(session) + (new_buffer || routes->items[i].rank != ROUTE_OTHER
-                                             ? (double)routes->items[i].bytes / 4e9
-                                             : 0);
-    }
-    return expected_s;
-}
-
-/* The first flow wakes the cores and empties the caches, and is not counted. */
-static bool flow(struct route *route, struct session *session, bool chasing, struct error *error) {
-    struct rig *rig = session->engine.rig;
-    double ticks_per_ns = session->engine.timer.ticks_per_ns;
-    struct traffic traffic = {.cpus = route->cpus.ids,
-                              .thread_count = route->cpus.count,
-                              .home = route->memory_node,
-                              .bytes = route->bytes,
-                              .chasing = chasing,
-                              .pause_cycles = route->pause_cycles,
-                              .duration_ticks =
-                                  (FLOW_S / 2 * 1e9 + rig->warm_up_ns) * ticks_per_ns};
-    if (!rig->operations->run_traffic(rig, &traffic, error))
-        return false;
-    traffic.duration_ticks = FLOW_S * 1e9 * ticks_per_ns;
-    if (!rig->operations->run_traffic(rig, &traffic, error))
-        return false;
-    runs_add(&route->gb_per_s, traffic.bytes_per_tick * ticks_per_ns);
-    if (chasing)
-        runs_add(&route->latency_ns, traffic.chase_ticks / ticks_per_ns);
-    session_advance(session, "memory nodes", route_expected_s(session));
-    return true;
-}
-
-/* A flushed line gives the latency of memory in a millisecond; a chase has to outgrow the caches.
- */
-static bool measure_idle_latency(struct route *route, struct session *session, doubt_set *doubts,
-                                 struct error *error) {
-    int cpu = route->cpus.ids[0];
-    if (session->port.no_flush_reason || session->port.flush_may_stop_short) {
-        struct chaser chaser = {.cpu = cpu,
-                                .home = route->memory_node,
-                                .max_bytes =
-                                    uncached_bytes(session->topology, &(struct cpu_list){&cpu, 1})};
-        double latency_ns = 0;
-        if (!chaser_measure(&chaser, session, chaser.max_bytes / session->port.line_bytes,
-                            session->port.line_bytes, &latency_ns, error))
-            return false;
-        runs_add(&route->latency_ns, latency_ns);
-        return true;
-    }
-    static const struct sampling sampling = {
-        .samples = 1024, .limit_s = 1, .blocks = 16, .least_batch = 8, .retries = 1};
-    AUTO(measurement_free) struct measurement measurement = {0};
-    if (!session_measure_pair(session, event_in_grid(OP_LOAD, STATE_INVALID), (int[]){cpu, cpu},
-                              route->memory_node, &sampling, &measurement, error))
-        return false;
-    runs_add(&route->latency_ns, measurement.latency_ns);
-    *doubts |= measurement.doubts & doubt_if(true, DOUBT_BUSY_CPU);
-    return true;
-}
-
-bool routes_measure_nodes(struct routes *routes, enum route_rank last_rank, struct session *session,
-                          double deadline_s, doubt_set *doubts, struct error *error) {
+bool routes_run(struct routes *routes, enum route_rank last_rank, struct session *session,
+                double deadline_s, struct error *error) {
+    AUTO(schedule_free) struct schedule schedule = {0};
     for (enum route_rank rank = 0; rank <= last_rank; rank++)
-        for (struct route *route = routes->items;
-             route < routes->items + routes->count && session_elapsed_s(session) < deadline_s;
-             route++) {
-            if (route->rank != rank || route->last_run == routes->run_count ||
-                route->skipped.text[0])
-                continue;
-            route->last_run = routes->run_count;
-            if (!measure_idle_latency(route, session, doubts, error) ||
-                !flow(route, session, false, error))
-                return false;
+        for (struct route *route = routes->items; route < routes->items + routes->count; route++) {
+            if (route->rank == rank && !routes->is_loaded)
+                schedule_once(&schedule, &route->idle, session);
+            if (route->rank == rank)
+                schedule_once(&schedule, &route->flow, session);
         }
-    return true;
+    return schedule_take(&schedule, session, deadline_s, error);
 }
 
-bool routes_measure_loaded(struct routes *routes, struct session *session, struct chaser *chaser,
-                           struct error *error) {
-    if (!routes->count || routes->items[0].skipped.text[0])
-        return true;
-    size_t line_bytes = session->port.line_bytes;
-    if (!chaser_lay(chaser, session,
-                    uncached_bytes(session->topology, &routes->items[0].cpus) / line_bytes,
-                    line_bytes, error))
-        return false;
-    for (size_t i = 0; i < routes->count; i++)
-        if (!flow(&routes->items[i], session, true, error))
-            return false;
-    return true;
-}
-
-void routes_record(const struct routes *routes, const struct session *session, bool loaded,
-                   json_t *result) {
-    json_t *array = put_array(result, loaded ? "loaded" : "nodes");
+void routes_record(const struct routes *routes, const struct session *session, json_t *result,
+                   json_t *records) {
     for (const struct route *route = routes->items; route < routes->items + routes->count;
          route++) {
-        json_t *record = append_object(array);
+        json_t *record = append_object(records);
         put_id(record, "cpu_node", route->cpu_node);
         put_id(record, "memory_node", route->memory_node);
         struct distance distance = distance_of(session->topology, route);
         record_distance(record, session->topology, &distance);
         put_ids(record, "cpus", &route->cpus);
-        put_count(record, "threads", route->cpus.count - loaded);
-        if (loaded)
+        put_count(record, "threads", route->cpus.count - routes->is_loaded);
+        if (routes->is_loaded)
             put_id(record, "pause_cycles",
                    route->cpus.count > 1 ? (int)route->pause_cycles : ABSENT);
-        record_runs(record, "latency", "ns", &route->latency_ns);
-        record_runs(record, "read", "gb_per_s", &route->gb_per_s);
-        if (route->skipped.text[0])
-            put_text(record, "skipped", route->skipped.text);
-        else if (!route->gb_per_s.count && !is_dry_run(session))
-            record_unmeasured(result, record);
+        record_figure(result, record, session, "read", "gb_per_s", &route->flow, 0);
+        record_figure(result, record, session, "latency", "ns",
+                      routes->is_loaded ? &route->flow : &route->idle, routes->is_loaded);
     }
 }
 
 void routes_free(struct routes *routes) {
     for (size_t i = 0; i < routes->count; i++) {
         cpu_list_free(&routes->items[i].cpus);
-        runs_free(&routes->items[i].latency_ns);
-        runs_free(&routes->items[i].gb_per_s);
+        figure_free(&routes->items[i].flow);
+        figure_free(&routes->items[i].idle);
     }
     free(routes->items);
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 void describe_identity(json_t *document, const struct identity *identity) {
     json_t *machine = json_object_get(document, "machine");
@@ -16,6 +17,7 @@ void describe_identity(json_t *document, const struct identity *identity) {
     put_text(machine, "kernel", identity->kernel.text);
     put_text(machine, "hypervisor", identity->hypervisor.text);
     put_text(machine, "governor", identity->governor.text);
+    put_number(machine, "quota_cpus", identity->quota_cpus > 0 ? identity->quota_cpus : NAN);
 }
 
 static void describe_topology(json_t *out, const struct topology *topology) {
@@ -30,26 +32,41 @@ static void describe_topology(json_t *out, const struct topology *topology) {
     put_known_count(out, "line_bytes", topology->line_bytes);
     for (size_t level = 0; level < LEVEL_COUNT; level++)
         put_known_count(out, label_of("%s_bytes", cache_level_names[level]).text,
-                        topology->cpus[0].cache_bytes[level]);
+                        leading_cpu(topology)->cache_bytes[level]);
     uint64_t memory_bytes = 0;
     for (size_t i = 0; i < topology->node_count; i++)
         memory_bytes += topology->nodes[i].bytes;
     put_known_count(out, "memory_bytes", memory_bytes);
 }
 
-bool session_open(struct session *session, const struct topology *topology, const struct port *port,
-                  const struct identity *identity, struct rig *rig, uint64_t seed, json_t *document,
+static void try_flush(struct session *session, bool is_trusted) {
+    struct port *port = &session->engine.rig->port;
+    if (port->no_flush_reason)
+        return;
+    session->flush_effect_ns = engine_flush_effect_ns(&session->engine);
+    if (session->flush_effect_ns < LEAST_FLUSH_EFFECT_NS && !is_trusted)
+        port->no_flush_reason =
+            "here a flushed line still hits in the cache, as under Apple's firmware or an emulator";
+}
+
+bool session_open(struct session *session, const struct session_request *request, json_t *document,
                   struct error *error) {
     static const struct identity assumed = {.governor = {"performance"}};
+    const struct topology *topology = request->topology;
+    const struct port *port = request->port;
+    const struct identity *identity = request->identity;
+    struct rig *rig = request->rig;
     *session = (struct session){
         .topology = topology,
-        .port = rig ? rig->port : *port,
         .document = document,
-        .warm_up_s = (rig ? rig->warm_up_ns
-                          : warm_up_ns_on(topology->is_this_machine ? identity : &assumed)) /
-                     1e9};
-    if (rig && !engine_open(&session->engine, rig, seed, error))
+        .policy =
+            rig ? rig->policy : cpu_policy_on(topology->is_this_machine ? identity : &assumed),
+        .flush_effect_ns = NAN};
+    if (rig && !engine_open(&session->engine, rig, request->seed, error))
         return false;
+    if (rig)
+        try_flush(session, request->trusts_flush);
+    session->port = rig ? rig->port : *port;
     session->start_ns = rig ? engine_now_ns(&session->engine) : 0;
 
     describe_identity(document, identity);
@@ -63,29 +80,19 @@ bool session_open(struct session *session, const struct topology *topology, cons
     put_number(timer, "step_ns", rig ? measured->step_ticks / measured->ticks_per_ns : NAN);
     json_t *tool = json_object_get(document, "tool");
     put_text(tool, "port", port->name);
-    put_count(tool, "seed", seed);
+    put_count(tool, "seed", request->seed);
     put_flag(document, "dry_run", !rig);
     return true;
 }
 
 void session_close(struct session *session) {
     engine_close(&session->engine);
+    anchors_free(&session->anchors);
+    free(session->figures);
 }
 
 double session_elapsed_s(const struct session *session) {
     return is_dry_run(session) ? 0 : (engine_now_ns(&session->engine) - session->start_ns) / 1e9;
-}
-
-bool session_measure_pair(struct session *session, const struct event *event, const int *cpus,
-                          int home, const struct sampling *sampling,
-                          struct measurement *measurement, struct error *error) {
-    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
-    settings.home = home;
-    settings.headline_only = true;
-    AUTO(trial_free) struct trial trial = {0};
-    return trial_plan_on(session->topology, &session->port, event, cpus, 2, &settings, &trial,
-                         error) &&
-           measure(&session->engine, &trial, sampling, measurement, error);
 }
 
 void session_advance(struct session *session, const char *activity, double expected_s) {

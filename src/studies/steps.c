@@ -69,6 +69,7 @@ void record_steps(json_t *result, const struct trial *trial, struct measurement 
     for (size_t i = 0; i < measurement->step_count; i++)
         record_step(append_object(steps), trial, &measurement->steps[i], timer, printed_samples);
     const json_t *headline = json_array_get(steps, measurement->headline);
+    put_count(result, "percentile_samples", measurement->steps[measurement->headline].count);
     put_number(result, "median_ns", get_number(headline, "median_ns"));
     put_number(result, "p99_ns", get_number(headline, "p99_ns"));
 }

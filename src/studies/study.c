@@ -6,9 +6,22 @@
 
 bool study_run_once(struct study *study, struct session *session, double deadline_s,
                     struct error *error) {
-    session->engine.rig->operations->renew_memory(session->engine.rig);
+    engine_renew_memory(&session->engine);
+    session->run++;
     return study->run(study, session, deadline_s, error) &&
            verify_placement(session, &study->doubts, error);
+}
+
+double retake_deadline_s(const struct session *session, double start_s) {
+    return 1 + start_s + 4 * (session_elapsed_s(session) - start_s);
+}
+
+static bool check_any_was_taken(const struct session *session, struct error *error) {
+    for (size_t i = 0; i < session->figure_count; i++)
+        if (session->figures[i]->take_count)
+            return true;
+    return !session->figure_count ||
+           FAIL(error, STATUS_UNSUPPORTED, "%s", session->figures[0]->skipped);
 }
 
 bool study_carry_out(struct study *study, struct session *session, size_t runs,
@@ -17,11 +30,16 @@ bool study_carry_out(struct study *study, struct session *session, size_t runs,
         return false;
     study->run_count = runs;
     session->expected_s += study->expected_s * (double)runs;
+    double start_s = session_elapsed_s(session);
     bool done = true;
     for (size_t run = 0; done && run < runs && !is_dry_run(session); run++)
         done = study_run_once(study, session, INFINITY, error);
-    if (done || session->done_s > 0)
+    done &= settle_figures(session, done ? retake_deadline_s(session, start_s) : 0, error);
+    if (done && !check_any_was_taken(session, error))
+        done = false;
+    else if (done || session->figure_count)
         study->record(study, session);
+    forget_figures(session);
     study->free(study);
     return done;
 }

@@ -1,29 +1,34 @@
 #include "studies/survey.h"
 
 #include "base/memory.h"
+#include "base/stop.h"
 #include "machine/pairs.h"
+#include "machine/placement.h"
 #include "results/matrix.h"
 #include "studies/contend.h"
 #include "studies/matrix.h"
 #include "studies/memory.h"
 #include "studies/table.h"
+#include "studies/validate.h"
 
 #include <math.h>
 
 /* The most valuable first. The shares leave some of the budget for overruns and for writing. */
-enum part_id { PART_TABLE, PART_MEMORY, PART_MATRIX, PART_CONTEND, PART_COUNT };
+enum part_id { PART_TABLE, PART_VALIDATE, PART_MEMORY, PART_MATRIX, PART_CONTEND, PART_COUNT };
 static const struct {
     const char *name;
     double share;
     size_t runs;
-} plans[PART_COUNT] = {{"table", 0.2, SPREAD_RUNS},
-                       {"memory", 0.25, 3},
-                       {"matrix", 0.37, SPREAD_RUNS},
-                       {"contend", 0.1, SPREAD_RUNS}};
+} plans[PART_COUNT] = {{"table", 0.18, SPREAD_RUNS},
+                       {"validate", 0.1, 1},
+                       {"memory", 0.22, 3},
+                       {"matrix", 0.33, SPREAD_RUNS},
+                       {"contend", 0.09, SPREAD_RUNS}};
 
 struct part {
     struct study *study;
-    struct error skipped;
+    struct error skipped; /* why it has no study, or why that stopped */
+    bool has_stopped;
     size_t runs;
     double spent_s, last_s;
 };
@@ -62,10 +67,14 @@ static bool time_a_cell(struct session *session, const struct matrix_request *re
     struct study *pilot = matrix_study(session, request, error);
     if (!pilot)
         return false;
-    double start_s = session_elapsed_s(session);
+    /* The first cores are waited for only once. */
+    double start_s =
+        session_elapsed_s(session) + (session->policy.ramps ? session->policy.hold_ns / 1e9 : 0);
     bool done = pilot->run(pilot, session, start_s + 0.02 * session->budget_s, error);
+    forget_figures(session);
     *cell_s =
-        (session_elapsed_s(session) - start_s) / (double)max_size(matrix_cells_done(pilot), 1);
+        fmax((session_elapsed_s(session) - start_s) / (double)max_size(matrix_cells_done(pilot), 1),
+             MATRIX_CELL_S / 4);
     pilot->free(pilot);
     return done;
 }
@@ -78,8 +87,10 @@ static struct study *plan_matrix(struct session *session, struct error *error) {
                                      .passes = 1,
                                      .runs = 1,
                                      .tightest_count = DEFAULT_TIGHTEST};
-    double cell_s = matrix_cell_s(session);
-    if (!is_dry_run(session) && !time_a_cell(session, &request, &cell_s, error))
+    double cell_s = MATRIX_CELL_S;
+    double full_s = SPREAD_RUNS * 10 * cell_s * (double)(cores.count * cores.count);
+    if (!is_dry_run(session) && full_s > share_s(session, PART_MATRIX) &&
+        !time_a_cell(session, &request, &cell_s, error))
         return NULL;
     double affordable_cells = 0.85 * share_s(session, PART_MATRIX) / cell_s;
     double passes = affordable_cells / (double)(cores.count * (cores.count - 1));
@@ -104,8 +115,8 @@ static struct study *plan_memory(const struct session *session, struct error *er
     /* Mapping the largest set cannot be cut short, so it is sized to the time. */
     study->free(study);
     size_t wanted_bytes =
-        max_size(4 * cpu_last_cache_bytes(&session->topology->cpus[0]), 256 * MIB);
-    request.max_bytes =
+        max_size(4 * cpu_last_cache_bytes(leading_cpu(session->topology)), 256 * MIB);
+    request.ceiling_bytes =
         min_size(wanted_bytes, max_size((size_t)(share_s(session, PART_MEMORY) * 200e6), MIB));
     return memory_study(session, &request, error);
 }
@@ -119,6 +130,7 @@ static struct study *plan_contend(const struct session *session, struct error *e
 static void plan_parts(struct session *session, struct part *parts) {
     parts[PART_TABLE].study =
         table_study(session, &DEFAULT_TABLE_REQUEST, &parts[PART_TABLE].skipped);
+    parts[PART_VALIDATE].study = validate_study(session, NULL, &parts[PART_VALIDATE].skipped);
     parts[PART_MEMORY].study = plan_memory(session, &parts[PART_MEMORY].skipped);
     parts[PART_MATRIX].study = plan_matrix(session, &parts[PART_MATRIX].skipped);
     parts[PART_CONTEND].study = plan_contend(session, &parts[PART_CONTEND].skipped);
@@ -137,20 +149,34 @@ static void plan_parts(struct session *session, struct part *parts) {
 }
 
 /* A part is repeated only if the whole of it fits again. The matrix goes on where it stopped. */
-static bool run_part(struct session *session, enum part_id id, struct part *part, size_t round,
-                     struct error *error) {
+static void run_part(struct session *session, enum part_id id, struct part *part, size_t round) {
     double start_s = session_elapsed_s(session);
     double allowed_s =
         fmin(share_s(session, id) - part->spent_s, 0.95 * session->budget_s - start_s);
     bool is_due = part->runs * SPREAD_RUNS <= round * plans[id].runs + plans[id].runs / 2;
-    if (!part->study || !is_due || allowed_s <= 0 ||
+    if (!part->study || part->has_stopped || !is_due || allowed_s <= 0 ||
         (id != PART_MATRIX && allowed_s < part->last_s))
-        return true;
+        return;
     part->runs++;
-    bool done = study_run_once(part->study, session, start_s + allowed_s, error);
+    part->has_stopped = !study_run_once(part->study, session, start_s + allowed_s, &part->skipped);
     part->last_s = session_elapsed_s(session) - start_s;
     part->spent_s += part->last_s;
-    return done;
+}
+
+/* A part that fails stops, and the others go on. Returns false if one failed while running. */
+static bool run_parts(struct session *session, struct part *parts, struct error *error) {
+    for (size_t round = 0; round < SPREAD_RUNS; round++)
+        for (enum part_id id = 0; !stop_signal() && id < PART_COUNT; id++)
+            run_part(session, id, &parts[id], round);
+    bool done = keep_going(error);
+    for (enum part_id id = 0; done && id < PART_COUNT; id++)
+        if (parts[id].skipped.status == STATUS_FAILED &&
+            (parts[id].has_stopped || !parts[id].study))
+            done = FAIL(error, STATUS_FAILED, "%s: %s", plans[id].name, parts[id].skipped.message);
+    return settle_figures(session,
+                          done ? fmin(0.96 * session->budget_s, retake_deadline_s(session, 0)) : 0,
+                          error) &&
+           done;
 }
 
 bool study_survey(struct session *session, double budget_s, struct error *error) {
@@ -159,10 +185,7 @@ bool study_survey(struct session *session, double budget_s, struct error *error)
     study_doctor(session);
     struct part parts[PART_COUNT] = {0};
     plan_parts(session, parts);
-    bool done = true;
-    for (size_t round = 0; round < SPREAD_RUNS && !is_dry_run(session); round++)
-        for (enum part_id id = 0; done && id < PART_COUNT; id++)
-            done = run_part(session, id, &parts[id], round, error);
+    bool done = is_dry_run(session) || run_parts(session, parts, error);
 
     put_number(result, "budget_s", budget_s);
     put_number(result, is_dry_run(session) ? "expected_s" : "elapsed_s",
@@ -178,8 +201,13 @@ bool study_survey(struct session *session, double budget_s, struct error *error)
         else
             put_text(record, "skipped",
                      study ? "the survey ended before its turn" : parts[id].skipped.message);
-        if (study)
-            study->free(study);
+        if (parts[id].has_stopped)
+            put_text(record, "stopped", parts[id].skipped.message);
     }
+    mark_disputed(session->document);
+    forget_figures(session);
+    for (enum part_id id = 0; id < PART_COUNT; id++)
+        if (parts[id].study)
+            parts[id].study->free(parts[id].study);
     return done;
 }

@@ -22,7 +22,6 @@ struct table_study {
     struct table_request request;
     struct table_cell *cells;
     size_t cell_count;
-    struct anchors anchors;
 };
 
 static struct trial_settings settings_of(const struct table_study *table, enum line_state state,
@@ -57,7 +56,7 @@ static void place_pair(const struct table_study *table, const struct session *se
         slot->cell.skipped =
             label_of("it needs two holders, on two cores, at this distance from the requester");
     else
-        cell_add_trial(&slot->cell, session, cpus, needs_two_holders ? 3 : 2, &settings);
+        cell_add_part(&slot->cell, session, cpus, needs_two_holders ? 3 : 2, &settings);
 }
 
 static void plan_state(struct table_study *table, const struct session *session, enum homing homing,
@@ -95,7 +94,7 @@ static void plan_sharers(struct table_study *table, const struct session *sessio
                                     .homing = homing,
                                     .state = state,
                                     .sharer_count = sharers};
-        cell_add_trial(&slot->cell, session, cores.ids, sharers + 1, &settings);
+        cell_add_part(&slot->cell, session, cores.ids, sharers + 1, &settings);
     }
 }
 
@@ -103,29 +102,27 @@ static void plan_sharers(struct table_study *table, const struct session *sessio
 static bool run_table(struct study *study, struct session *session, double deadline_s,
                       struct error *error) {
     struct table_study *table = (struct table_study *)study;
+    AUTO(schedule_free) struct schedule schedule = {0};
     for (size_t pair = 0; pair < table->request.pairs; pair++)
-        for (struct table_cell *slot = table->cells;
-             slot < table->cells + table->cell_count && session_elapsed_s(session) < deadline_s;
+        for (struct table_cell *slot = table->cells; slot < table->cells + table->cell_count;
              slot++)
-            if (pair < slot->cell.trial_count &&
-                !cell_measure(&slot->cell, session, &table->anchors, pair, table->request.precision,
-                              error))
-                return false;
-    return true;
+            if (pair < slot->cell.part_count)
+                schedule_add(&schedule, &slot->cell.parts[pair].figure);
+    return schedule_take(&schedule, session, deadline_s, error);
 }
 
-static doubt_set record_cell(const struct table_study *table, const struct session *session,
-                             const struct table_cell *slot, json_t *result, json_t *record) {
-    for (const struct trial *trial = slot->cell.trials;
-         slot->state != STATE_INVALID && slot->homing != HOMED_AT_THIRD &&
-         trial < slot->cell.trials + slot->cell.trial_count;
-         trial++)
+static void record_cell(const struct table_study *table, const struct session *session,
+                        const struct table_cell *slot, json_t *result, json_t *record) {
+    for (size_t i = 0; slot->state != STATE_INVALID && slot->homing != HOMED_AT_THIRD &&
+                       i < slot->cell.part_count;
+         i++) {
+        const struct trial *trial = &slot->cell.parts[i].trial;
         warn_of_other_home(
             result, session->topology,
             trial->cpus.ids[slot->homing == HOMED_AT_HOLDER ? 0 : trial_headline(trial)->role]);
-    if (slot->cell.trial_count) {
-        doubt_set doubts =
-            cell_record(&slot->cell, session, table->request.precision, result, record);
+    }
+    if (slot->cell.part_count) {
+        cell_record(&slot->cell, session, table->request.precision, result, record);
         if (slot->sharer_count)
             put_count(record, "sharer_count", slot->sharer_count);
         /* The list of CPUs has them all, and a sweep may have hundreds. */
@@ -133,17 +130,16 @@ static doubt_set record_cell(const struct table_study *table, const struct sessi
             json_object_del(record, "holders");
         if (slot->sharer_count)
             json_object_del(record, "pairs");
-        return doubts;
+        return;
     }
     struct trial_settings settings = settings_of(table, slot->state, ABSENT);
     record_event(record, session, slot->cell.event, &settings);
     put_text(record, "state", state_names[slot->state]);
     record_distance(record, session->topology, &slot->distance);
     put_text(record, "skipped", slot->cell.skipped.text);
-    return 0;
 }
 
-static void record_table(const struct study *study, struct session *session) {
+static void record_table(struct study *study, struct session *session) {
     const struct table_study *table = (const struct table_study *)study;
     bool is_first = true;
     for (enum homing homing = 0; homing < HOMING_COUNT; homing++) {
@@ -158,17 +154,17 @@ static void record_table(const struct study *study, struct session *session) {
         put_number(result, "precision", table->request.precision);
         json_t *cells = put_array(result, "cells");
         json_t *sharers = put_array(result, "sharers");
-        AUTO(runs_free) struct runs core_ghz = {0};
+        AUTO(values_free) struct values core_ghz = {0};
         for (const struct table_cell *slot = table->cells; slot < table->cells + table->cell_count;
              slot++) {
             if (slot->homing != homing)
                 continue;
             json_t *record = append_object(slot->sharer_count ? sharers : cells);
-            warn_of_doubts(result, record_cell(table, session, slot, result, record));
+            record_cell(table, session, slot, result, record);
             if (get_number(record, "core_ghz") > 0)
-                runs_add(&core_ghz, get_number(record, "core_ghz"));
+                values_add(&core_ghz, get_number(record, "core_ghz"));
         }
-        put_number(result, "core_ghz", runs_figure(&core_ghz));
+        put_number(result, "core_ghz", values_median(&core_ghz));
     }
 }
 
@@ -177,7 +173,6 @@ static void free_table(struct study *study) {
     for (size_t i = 0; i < table->cell_count; i++)
         cell_free(&table->cells[i].cell);
     free(table->cells);
-    anchors_free(&table->anchors);
     free(table);
 }
 
@@ -185,7 +180,7 @@ struct study *table_study(const struct session *session, const struct table_requ
                           struct error *error) {
     struct table_study *table = allocate(1, sizeof *table);
     *table = (struct table_study){
-        .study = {session->warm_up_s, run_table, record_table, free_table, 0, 0},
+        .study = {session->policy.hold_ns / 1e9, run_table, record_table, free_table, 0, 0},
         .request = *request};
     AUTO(distance_classes_free)
     struct distance_classes between = distances_between_cpus(session->topology, request->pairs);
@@ -207,14 +202,11 @@ struct study *table_study(const struct session *session, const struct table_requ
         plan_sharers(table, session, homing);
     }
     bool has_cached_cell = false;
-    for (const struct table_cell *slot = table->cells; slot < table->cells + table->cell_count;
-         slot++) {
+    for (struct table_cell *slot = table->cells; slot < table->cells + table->cell_count; slot++) {
         has_cached_cell |=
-            slot->cell.trial_count && slot->state != STATE_INVALID && !slot->sharer_count;
-        for (size_t i = 0; i < slot->cell.trial_count; i++)
-            table->study.expected_s += cell_trial_expected_s(&slot->cell, i);
+            slot->cell.part_count && slot->state != STATE_INVALID && !slot->sharer_count;
+        table->study.expected_s += cell_finish_plan(&slot->cell, request->precision);
     }
-    table->study.expected_s += session->warm_up_s * (double)(between.count * request->pairs);
     if (has_cached_cell)
         return &table->study;
     error_set(error, STATUS_UNSUPPORTED, "no cell of this table can be measured here: %s",

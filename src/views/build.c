@@ -17,6 +17,7 @@ static void (*const views[])(const struct view *view) = {
 static void add_result(const struct view *view, size_t kind) {
     page_begin_section(view->page, kinds[kind].name);
     views[kind](view);
+    say_other_cores(view);
     double expected_s = get_number(view->result, "expected_s");
     if (get_flag(view->source->document, "dry_run") && expected_s >= 0)
         page_say(view->page, TEXT_NOTE, "Nothing was measured. It would take about %.2g%s%s.",
@@ -42,6 +43,10 @@ static bool add_source(struct view view, struct error *error) {
         page_say(
             view.page, TEXT_WARNING,
             "incomplete: The run was cut short, or met an error. Only what had finished is here.");
+    if (get_flag(view.machine, "cycles_disputed"))
+        page_say(view.page, TEXT_WARNING,
+                 "disputed: The core clock that was measured is not believable, so every figure in "
+                 "cycles or GHz is wrong. Those in ns are not affected.");
     size_t shown = 0;
     for (size_t kind = 0; kind < COUNT_OF(views); kind++) {
         size_t count = 0;

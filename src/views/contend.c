@@ -7,6 +7,10 @@ static double millions(const json_t *point) {
     return get_number(point, "ops_per_s") / 1e6;
 }
 
+static struct label millions_label(const struct view *view, const json_t *point) {
+    return marked_label(view, point, label_of_number(millions(point)));
+}
+
 static void add_points(const struct view *view) {
     static const char *const order[] = {"fai", "cas", "tas", "swap", "store"};
     const json_t *points = json_object_get(view->result, "points");
@@ -28,8 +32,9 @@ static void add_points(const struct view *view) {
         FOR_EACH_ITEM (point, points) {
             if (!has_text(point, "operation", order[i]))
                 continue;
-            curve_add_point(&shape->curve, spoken_name(order[i]).text, get_number(point, "threads"),
-                            millions(point));
+            curve_add_point(&shape->curve, spoken_name(order[i]).text,
+                            (struct point){get_number(point, "threads"), millions(point),
+                                           is_doubtful(view, point)});
             double least = NAN;
             double most = NAN;
             FOR_EACH_ITEM (share, json_object_get(point, "shares")) {
@@ -39,7 +44,7 @@ static void add_points(const struct view *view) {
             table_add_cell(table, "%s", named ? "" : spoken_name(order[i]).text);
             named = true;
             table_add_cell(table, "%.0f", get_number(point, "threads"));
-            table_add_number(table, millions(point));
+            table_add_cell(table, "%s", millions_label(view, point).text);
             static const char *const quantiles[] = {"median_ns", "p90_ns", "p99_ns"};
             for (size_t q = 0; q < COUNT_OF(quantiles); q++)
                 table_add_cell(table, "%s", time_label(view, get_number(point, quantiles[q])).text);
@@ -48,7 +53,7 @@ static void add_points(const struct view *view) {
                            label_of_number(100 * most).text);
             table_add_number(table, get_number(point, "fairness"));
             table_add_number(table, get_number(point, "line_fairness"));
-            view_fact(view, label_of_number(millions(point)).text, "contend %s %.0f", order[i],
+            view_fact(view, millions_label(view, point).text, "contend %s %.0f", order[i],
                       get_number(point, "threads"));
         }
     }
@@ -68,9 +73,9 @@ static void say_throughput(const struct view *view) {
         page_say(view->page, TEXT_FINDING,
                  "One counter takes %s million increments a second from %.0f thread%s, and %s "
                  "million from %.0f.",
-                 label_of_number(millions(fewest)).text, get_number(fewest, "threads"),
-                 get_number(fewest, "threads") == 1 ? "" : "s",
-                 label_of_number(millions(most)).text, get_number(most, "threads"));
+                 millions_label(view, fewest).text, get_number(fewest, "threads"),
+                 get_number(fewest, "threads") == 1 ? "" : "s", millions_label(view, most).text,
+                 get_number(most, "threads"));
 }
 
 static void add_false_sharing(const struct view *view) {
@@ -86,7 +91,10 @@ static void add_false_sharing(const struct view *view) {
         .x = {.title = label_of("distance between the counters"), .scale = AXIS_BYTES},
         .y = {.title = label_of("million operations per second"), .scale = AXIS_LINEAR}};
     FOR_EACH_ITEM (point, sweep)
-        curve_add_point(&shape->curve, "FAI", get_number(point, "spacing_bytes"), millions(point));
+        curve_add_point(&shape->curve, "FAI",
+                        (struct point){get_number(point, "spacing_bytes"), millions(point),
+                                       is_doubtful(view, point)});
+    say_doubts(view, "false_sharing");
     if (safe_bytes <= get_number(closest, "spacing_bytes")) {
         page_say(view->page, TEXT_FINDING,
                  "Two hot variables in one line ran as fast as two far apart, so these CPUs seem "
@@ -116,6 +124,8 @@ void view_contend(const struct view *view) {
     if (get_flag(view->source->document, "dry_run"))
         return;
     add_points(&timed);
+    say_doubts(view, "points");
+    say_skipped(view, "points");
     page_say(view->page, TEXT_NOTE,
              "A CAS operation retries until it has added 1. A TAS operation takes a spin lock, "
              "adds 1 and releases it. Jain is the fairness index of the shares, which are over "

@@ -111,8 +111,9 @@ static void add_histogram(const struct view *view) {
 static void say_answer(const struct view *view) {
     const json_t *result = view->result;
     const char *unit = unit_names[view->unit];
-    struct label answer = label_of("%s: %s %s", get_text(result, "event"),
-                                   time_label(view, get_number(result, "latency_ns")).text, unit);
+    struct label answer = label_of(
+        "%s: %s %s", get_text(result, "event"),
+        marked_label(view, result, time_label(view, get_number(result, "latency_ns"))).text, unit);
     if (json_is_array(json_object_get(result, "interval_ns")))
         label_add(&answer, " ", "(95%% interval %s to %s)",
                   time_label(view, get_number_at(result, "interval_ns", 0)).text,
@@ -122,10 +123,11 @@ static void say_answer(const struct view *view) {
                   label_of_number(get_number(result, "latency_cycles")).text);
     label_add(&answer, " ", "at %.2f GHz", get_number(result, "core_ghz"));
 
-    struct label samples = label_of("Median %s %s, 99th percentile %s %s, of %.0f samples",
-                                    time_label(view, get_number(result, "median_ns")).text, unit,
-                                    time_label(view, get_number(result, "p99_ns")).text, unit,
-                                    get_number(result, "samples"));
+    struct label samples =
+        label_of("Median %s %s, 99th percentile %s %s, of %.0f samples",
+                 time_label(view, get_number(result, "median_ns")).text, unit,
+                 time_label(view, get_number(result, "p99_ns")).text, unit,
+                 fmin(get_number(result, "percentile_samples"), get_number(result, "samples")));
     if (get_number(result, "batch") > 1)
         label_add(&samples, ", ", "each the mean of %.0f operations", get_number(result, "batch"));
     page_say(view->page, TEXT_NOTE, "%s; %.0f retaken.", samples.text,
@@ -137,7 +139,7 @@ static void say_answer(const struct view *view) {
                  get_number(result, "runs"),
                  time_label(view, get_number(result, "latency_spread_ns")).text, unit,
                  get_number(result, "outlying_runs") > 0
-                     ? label_of(", without %.0f that lay far from the rest",
+                     ? label_of(", without %.0f that were disturbed or lay far from the rest",
                                 get_number(result, "outlying_runs"))
                            .text
                      : "");

@@ -48,13 +48,16 @@ static void say_method(const struct view *view, const json_t *tool) {
              "bound to a NUMA node. "
              "Operations were timed with ordered reads of %s (step %s ns). The same code on lines "
              "in L1 was subtracted, and the local cost of the operation added back. "
-             "Samples that an interrupt disturbed were retaken. A figure is the mean of its "
+             "Samples and figures that were disturbed were retaken. A figure is the mean of its "
              "samples, or the median of such means where there were several runs.",
              get_text(tool, "version"),
              get_text(machine, "cpu_model")[0] ? get_text(machine, "cpu_model")
                                                : "an unnamed processor",
              topology_in_words(json_object_get(machine, "topology")).text, system.text,
              get_text(timer, "name"), label_of_number(get_number(timer, "step_ns")).text);
+    struct label agreement = agreement_in_words(document_find(view->source->document, "validate"));
+    if (agreement.text[0])
+        page_say(view->page, TEXT_NOTE, "%s", agreement.text);
 }
 
 void view_machine(const struct view *view) {

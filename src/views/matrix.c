@@ -72,6 +72,50 @@ static void mark_borders(const json_t *result, const int *place_of, const uint32
     }
 }
 
+/* A cycle is that of the core that asks. */
+static double requester_per_ns(const struct view *view, size_t column) {
+    double ghz =
+        view->unit == UNIT_CYCLES ? get_number_at(view->result, "requester_ghz", column) : NAN;
+    return isnan(ghz) ? per_ns(view, NULL) : ghz;
+}
+
+/* A figure over several requesters has no length in cycles unless their clocks agree. */
+static struct view view_of_groups(const struct view *view) {
+    double slowest_ghz = NAN;
+    double fastest_ghz = NAN;
+    FOR_EACH_ITEM (ghz, json_object_get(view->result, "requester_ghz")) {
+        slowest_ghz = fmin(slowest_ghz, number_of(ghz));
+        fastest_ghz = fmax(fastest_ghz, number_of(ghz));
+    }
+    struct view grouped = *view;
+    if (view->unit == UNIT_CYCLES && fastest_ghz > 1.1 * slowest_ghz)
+        grouped.unit = UNIT_NS;
+    return grouped;
+}
+
+/* A figure of the whole matrix is doubtful if that of any distance is. */
+static struct label overall_label(const struct view *view, double ns) {
+    FOR_EACH_ITEM (distance, json_object_get(view->result, "distances"))
+        if (is_doubtful(view, distance))
+            return marked_label(view, distance, time_label(view, ns));
+    return time_label(view, ns);
+}
+
+static void say_doubtful_pairs(const struct view *view) {
+    enum { MOST_NAMED = 6 };
+    const char *code = NULL;
+    json_t *pairs = NULL;
+    json_object_foreach (json_object_get(view->result, "doubtful_pairs"), code, pairs) {
+        struct label named = {""};
+        for (size_t i = 0; i < min_size(json_array_size(pairs), MOST_NAMED); i++)
+            label_add(&named, "; ", "%s", ids_label(json_array_get(pairs, i)).text);
+        if (json_array_size(pairs) > MOST_NAMED)
+            label_add(&named, "; ", "and %zu more", json_array_size(pairs) - MOST_NAMED);
+        page_say(view->page, TEXT_NOTE, "The warning %s applies to these pairs: %s.", code,
+                 named.text);
+    }
+}
+
 static void add_heat_map(const struct view *view, const char *quantity) {
     AUTO(square_free) struct square figures = matrix_figures(view->result);
     AUTO(cpu_list_free) struct cpu_list cpus = ids_of(json_object_get(view->result, "cpus"));
@@ -83,7 +127,6 @@ static void add_heat_map(const struct view *view, const char *quantity) {
     AUTO_FREE double *known = allocate(size * size, sizeof *known);
     size_t known_count = 0;
     bool imported = get_flag(view->result, "imported");
-    double scale = per_ns(view, NULL);
     struct heat_map map = {.values = allocate(size * size, sizeof(float)),
                            .border_before = allocate(size, sizeof(bool)),
                            .row_role = imported ? "CPU" : "holder CPU",
@@ -91,7 +134,8 @@ static void add_heat_map(const struct view *view, const char *quantity) {
     for (size_t row = 0; row < size; row++) {
         cpu_list_add(&map.cpus, cpus.ids[order[row]]);
         for (size_t column = 0; column < size; column++) {
-            double value = *square_at(&figures, order[row], order[column]) * scale;
+            double value = *square_at(&figures, order[row], order[column]) *
+                           requester_per_ns(view, order[column]);
             map.values[row * size + column] = fabs(value) < 1e12 ? (float)value : NAN;
             if (fabs(value) < 1e12)
                 known[known_count++] = value;
@@ -108,6 +152,13 @@ static void add_heat_map(const struct view *view, const char *quantity) {
         map.high = 1;
     struct shape *shape = page_add(view->page, SHAPE_HEAT_MAP, "map", "%s between CPUs, in %s",
                                    quantity, unit_names[view->unit]);
+    FOR_EACH_ITEM (distance, json_object_get(view->result, "distances")) {
+        if (!is_doubtful(view, distance))
+            continue;
+        AUTO_FREE char *caption = shape->text;
+        shape->text = make_printable(text_of("%s; " DOUBT_MARK "%s is doubtful", caption,
+                                             get_text(distance, "distance_label")));
+    }
     shape->heat_map = map;
     shape->unit = unit_names[view->unit];
 }
@@ -115,13 +166,13 @@ static void add_heat_map(const struct view *view, const char *quantity) {
 static void say_groups(const struct view *view) {
     const json_t *levels = json_object_get(view->result, "groups");
     const char *unit = unit_names[view->unit];
-    struct label farthest = time_label(view, get_number(view->result, "farthest_ns"));
+    struct label farthest = overall_label(view, get_number(view->result, "farthest_ns"));
     struct label found = {""};
     FOR_EACH_ITEM (level, levels) {
         struct label names = {""};
         FOR_EACH_ITEM (name, json_object_get(level, "os_calls_them"))
             label_add(&names, " and ", "%s", json_is_string(name) ? json_string_value(name) : "");
-        struct label latency = time_label(view, get_number(level, "latency_ns"));
+        struct label latency = overall_label(view, get_number(level, "latency_ns"));
         struct label sizes = sizes_in_words(json_object_get(level, "members"));
         label_add(&found, ", then ", "%s at %s %s%s", sizes.text, latency.text, unit,
                   names.text[0] ? label_of(" (the OS's %s)", names.text).text : "");
@@ -189,7 +240,7 @@ static void say_closest(const struct view *view, const char *key, const char *wh
     AUTO_FREE char *cpus = ids_text(json_object_get(set, "cpus"));
     page_say(view->page, TEXT_NOTE, "The %s, at %s %s: taskset -c %s",
              label_of(what, json_array_size(json_object_get(set, "cpus"))).text,
-             time_label(view, get_number(set, "latency_ns")).text, unit_names[view->unit], cpus);
+             overall_label(view, get_number(set, "latency_ns")).text, unit_names[view->unit], cpus);
 }
 
 void view_matrix(const struct view *view) {
@@ -227,10 +278,13 @@ void view_matrix(const struct view *view) {
                  get_number(result, "empty_cells"));
     if (isnan(get_number(result, "farthest_ns")))
         return;
-    say_groups(view);
+    say_doubts(view, "distances");
+    say_doubtful_pairs(view);
+    struct view grouped = view_of_groups(view);
+    say_groups(&grouped);
     say_slow(view, "slow_cpus", "CPUs");
     say_slow(view, "slow_groups", "Groups");
-    say_closest(view, "closest_pair", "closest pair");
-    say_closest(view, "tightest_set", "tightest set of %zu");
+    say_closest(&grouped, "closest_pair", "closest pair");
+    say_closest(&grouped, "tightest_set", "tightest set of %zu");
     add_group_table(view);
 }

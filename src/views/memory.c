@@ -11,17 +11,28 @@ static void add_curve(const struct view *view) {
     const json_t *result = view->result;
     struct shape *shape =
         page_add(view->page, SHAPE_CURVE, "curve",
-                 "Load latency against working-set size, on CPU %.0f and node %.0f, in %s pages",
-                 get_number(result, "cpu"), get_number(result, "home"),
-                 size_label(result, "page_bytes").text);
+                 "Load latency against working-set size, on CPU %.0f%s and node %.0f, in %s pages",
+                 get_number(result, "cpu"),
+                 get_text(result, "core_kind")[0]
+                     ? label_of(" (%s-core)", get_text(result, "core_kind")).text
+                     : "",
+                 get_number(result, "home"), size_label(result, "page_bytes").text);
     shape->curve = (struct curve){
         .x = {.title = label_of("working set"), .scale = AXIS_BYTES},
         .y = {.title = label_of("latency (%s)", unit_names[view->unit]), .scale = AXIS_LOG}};
     FOR_EACH_ITEM (point, json_object_get(result, "points"))
-        curve_add_point(&shape->curve, "random chase", get_number(point, "bytes"),
-                        get_number(point, "latency_ns") * per_ns(view, NULL));
+        curve_add_point(&shape->curve, "random chase",
+                        latency_point(view, point, get_number(point, "bytes")));
     FOR_EACH_ITEM (level, json_object_get(result, "levels"))
         curve_add_mark(&shape->curve, get_text(level, "name"), get_number(level, "bytes"));
+    say_doubts(view, "points");
+    say_skipped(view, "points");
+}
+
+static struct label level_name(const json_t *level) {
+    bool is_remote = get_text(level, "distance")[0] && !has_text(level, "distance", "same_node");
+    return label_of(is_remote ? "%s (%s)" : "%s", get_text(level, "name"),
+                    get_text(level, "distance_label"));
 }
 
 static void add_levels(const struct view *view) {
@@ -34,19 +45,30 @@ static void add_levels(const struct view *view) {
         label_of("level|>size found|>size reported|>%s|>core cycles", unit).text);
     struct label summary = {""};
     FOR_EACH_ITEM (level, json_object_get(result, "levels")) {
-        table_add_cell(table, "%s", get_text(level, "name"));
+        table_add_cell(table, "%s", level_name(level).text);
         table_add_cell(table, "%s", size_label(level, "bytes").text);
         table_add_cell(table, "%s", size_label(level, "reported_bytes").text);
         table_add_cell(table, "%s", latency_label(view, level).text);
-        table_add_number(table, get_number(level, "latency_cycles"));
-        label_add(&summary, ", ", "%s %s %s%s", get_text(level, "name"),
+        struct view in_cycles = *view;
+        in_cycles.unit = UNIT_CYCLES;
+        table_add_cell(
+            table, "%s",
+            marked_label(&in_cycles, level, label_of_number(get_number(level, "latency_cycles")))
+                .text);
+        label_add(&summary, ", ", "%s %s %s%s", level_name(level).text,
                   latency_label(view, level).text, unit,
                   get_number(level, "bytes") > 0
                       ? label_of(" (%s)", size_label(level, "bytes").text).text
                       : "");
         view_fact(view, latency_label(view, level).text, "level %s", get_text(level, "name"));
     }
-    page_say(view->page, TEXT_FINDING, "Load latency: %s.", summary.text);
+    page_say(view->page, TEXT_FINDING, "Load latency%s: %s.",
+             get_text(result, "core_kind")[0]
+                 ? label_of(" on a%s %s-core", has_text(result, "core_kind", "P") ? "" : "n",
+                            get_text(result, "core_kind"))
+                       .text
+                 : "",
+             summary.text);
     struct label reported = get_number(result, "reported_l1_ways") > 0
                                 ? label_of("%.0f", get_number(result, "reported_l1_ways"))
                                 : label_of("none");
@@ -72,7 +94,8 @@ static void say_bandwidth(const struct view *view) {
     }
     if (!fastest)
         return;
-    struct label best = label_of_number(get_number(fastest, "read_gb_per_s"));
+    struct label best =
+        marked_label(view, fastest, label_of_number(get_number(fastest, "read_gb_per_s")));
     struct label uneven = {""};
     if (get_number(slowest, "read_gb_per_s") < 0.85 * get_number(fastest, "read_gb_per_s"))
         uneven = label_of(", but node %.0f at only %s GB/s with %.0f: is a DIMM missing?",
@@ -100,8 +123,11 @@ static void add_nodes(const struct view *view) {
                            ? get_text(route, "skipped")
                            : ids_label(json_object_get(route, "cpus")).text);
         table_add_cell(table, "%s", latency_label(view, route).text);
-        table_add_number(table, get_number(route, "read_gb_per_s"));
+        table_add_cell(
+            table, "%s",
+            marked_label(view, route, label_of_number(get_number(route, "read_gb_per_s"))).text);
     }
+    say_doubts(view, "nodes");
     if (!get_flag(view->source->document, "dry_run"))
         page_say(
             view->page, TEXT_NOTE,
@@ -113,6 +139,7 @@ static void add_nodes(const struct view *view) {
 static void add_loaded(const struct view *view) {
     const json_t *points = json_object_get(view->result, "loaded");
     const json_t *last = json_array_get(points, json_array_size(points) - 1);
+    say_skipped(view, "loaded");
     if (isnan(get_number(last, "latency_ns")))
         return;
     struct shape *shape =
@@ -123,8 +150,9 @@ static void add_loaded(const struct view *view) {
         .x = {.title = label_of("traffic (GB/s)"), .scale = AXIS_LINEAR},
         .y = {.title = label_of("latency (%s)", unit_names[view->unit]), .scale = AXIS_LINEAR}};
     FOR_EACH_ITEM (point, points)
-        curve_add_point(&shape->curve, "random chase", get_number(point, "read_gb_per_s"),
-                        get_number(point, "latency_ns") * per_ns(view, NULL));
+        curve_add_point(&shape->curve, "random chase",
+                        latency_point(view, point, get_number(point, "read_gb_per_s")));
+    say_doubts(view, "loaded");
     page_say(view->page, TEXT_FINDING,
              "Memory latency goes from %s %s when idle to %s under %s GB/s of reading.",
              latency_label(view, json_array_get(points, 0)).text, unit_names[view->unit],

@@ -110,8 +110,8 @@ static bool can_draw(const struct axis *axis, double value) {
            (value > 1e-9 || axis->scale == AXIS_LINEAR || axis->scale == AXIS_NAMES);
 }
 
-void curve_add_point(struct curve *curve, const char *series_name, double x, double y) {
-    if (!can_draw(&curve->x, x) || !can_draw(&curve->y, y))
+void curve_add_point(struct curve *curve, const char *series_name, struct point point) {
+    if (!can_draw(&curve->x, point.x) || !can_draw(&curve->y, point.y))
         return;
     AUTO_FREE char *name = plain_copy(series_name);
     size_t place = curve->series_count;
@@ -120,7 +120,7 @@ void curve_add_point(struct curve *curve, const char *series_name, double x, dou
     if (!place)
         APPEND(curve->series, curve->series_count)->name = plain_copy(name);
     struct series *series = &curve->series[(place ? place : curve->series_count) - 1];
-    *APPEND(series->points, series->point_count) = (struct point){x, y};
+    *APPEND(series->points, series->point_count) = point;
 }
 
 void curve_add_mark(struct curve *curve, const char *name, double x) {

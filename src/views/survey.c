@@ -17,6 +17,9 @@ void view_survey(const struct view *view) {
         if (get_text(part, "skipped")[0])
             page_say(view->page, TEXT_FINDING, "The survey left out %s: %s", get_text(part, "kind"),
                      get_text(part, "skipped"));
+        else if (get_text(part, "stopped")[0])
+            page_say(view->page, TEXT_FINDING, "The survey could not finish %s: %s",
+                     get_text(part, "kind"), get_text(part, "stopped"));
         else
             label_add(&runs, ", ", "%s %.0f", get_text(part, "kind"), get_number(part, "runs"));
     }

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define DAGGER "\xE2\x80\xA0"
-
 static const char *const operation_order[] = {"load", "store", "cas", "fai", "tas", "swap"};
 static const char *const state_order[] = {"modified", "owned", "exclusive", "shared", "invalid"};
 static const char *const reach_order[] = {"same_cpu", "same_core", "shared_l2",  "same_l3",
@@ -49,13 +47,6 @@ static bool was_in_another_state(const json_t *cell) {
     return saw_other_state(cell, get_text(cell, "state"));
 }
 
-static bool is_doubted(const json_t *cell) {
-    FOR_EACH_ITEM (code, json_object_get(cell, "doubts"))
-        if (json_is_string(code) && !text_equal(json_string_value(code), "precision_not_reached"))
-            return true;
-    return false;
-}
-
 static struct label cell_label(const struct view *view, const json_t *cell) {
     if (!cell)
         return label_of("%s", "");
@@ -63,8 +54,7 @@ static struct label cell_label(const struct view *view, const json_t *cell) {
         return label_of("-");
     if (get_flag(view->source->document, "dry_run"))
         return label_of("yes");
-    return label_of("%s%s%s", was_in_another_state(cell) ? "*" : "", is_doubted(cell) ? DAGGER : "",
-                    latency_label(view, cell).text);
+    return label_of("%s%s", was_in_another_state(cell) ? "*" : "", latency_label(view, cell).text);
 }
 
 static void add_rows(struct table *table, const struct view *views, const struct grid *grids,
@@ -131,10 +121,12 @@ static void say_legend(const struct view *views, size_t count) {
                                   get_text(cell, "observed_state"), get_text(cell, "state"))
                              .text,
                          true);
-            if (is_doubted(cell))
+            if (is_doubtful(&views[i], cell))
                 put_flag(notes, "A dagger: a warning applies.", true);
             if (get_number(cell, "outlying_runs") > 0)
-                put_flag(notes, "Some runs lay far from the rest, and the median outvotes them.",
+                put_flag(notes,
+                         "Some runs were disturbed, or met the CPUs in another placement, and are "
+                         "left out.",
                          true);
         }
     page_say(views->page, TEXT_NOTE,
@@ -238,8 +230,8 @@ static void add_chart(const struct view *view, const struct grid *grid) {
         make_printable(shape->curve.x.names[place]);
         for (size_t i = 0; i < CHARTED_OPERATIONS; i++) {
             const json_t *cell = cell_at(grid, operation_order[i], "modified", distance);
-            curve_add_point(&shape->curve, spoken_name(operation_order[i]).text, (double)place,
-                            get_number(cell, "latency_ns") * per_ns(view, cell));
+            curve_add_point(&shape->curve, spoken_name(operation_order[i]).text,
+                            latency_point(view, cell, (double)place));
         }
         place++;
     }
@@ -256,8 +248,8 @@ static void add_sharers(const struct view *view) {
         .y = {.title = label_of("latency (%s)", unit_names[view->unit]), .scale = AXIS_LINEAR}};
     const json_t *last = NULL;
     FOR_EACH_ITEM (cell, sharers) {
-        curve_add_point(&shape->curve, "store", get_number(cell, "sharer_count"),
-                        get_number(cell, "latency_ns") * per_ns(view, cell));
+        curve_add_point(&shape->curve, "store",
+                        latency_point(view, cell, get_number(cell, "sharer_count")));
         if (get_number(cell, "latency_ns") > 0)
             last = cell;
     }
@@ -265,6 +257,7 @@ static void add_sharers(const struct view *view) {
              "A store to a shared line takes %s %s with one other sharer, and %s with %.0f.",
              latency_label(view, json_array_get(sharers, 0)).text, unit_names[view->unit],
              latency_label(view, last).text, get_number(last, "sharer_count"));
+    say_doubts(view, "sharers");
 }
 
 void view_table(const struct view *view) {

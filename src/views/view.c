@@ -29,12 +29,72 @@ struct label measured_label(double value, double uncertainty) {
     return label_of("%.*f", decimals, fabs(value) < 0.5 * pow(10, -decimals) ? 0 : value);
 }
 
+/* A figure that is only less precise than was asked shows that in its digits. */
+static bool casts_doubt(const json_t *code) {
+    return json_is_string(code) && !text_equal(json_string_value(code), "precision_not_reached");
+}
+
+bool is_doubtful(const struct view *view, const json_t *record) {
+    FOR_EACH_ITEM (code, json_object_get(record, "doubts"))
+        if (casts_doubt(code))
+            return true;
+    return view->unit == UNIT_CYCLES && get_flag(view->machine, "cycles_disputed");
+}
+
+struct label marked_label(const struct view *view, const json_t *record, struct label figure) {
+    return is_doubtful(view, record) && !text_equal(figure.text, "-")
+               ? label_of(DOUBT_MARK "%s", figure.text)
+               : figure;
+}
+
+void say_doubts(const struct view *view, const char *list) {
+    AUTO_JSON json_t *codes = json_object();
+    FOR_EACH_ITEM (record, json_object_get(view->result, list))
+        FOR_EACH_ITEM (code, json_object_get(record, "doubts"))
+            if (casts_doubt(code) && !get_text(record, "skipped")[0])
+                put_flag(codes, json_string_value(code), true);
+    AUTO_FREE char *joined = keys_joined(codes, ", ");
+    if (joined[0])
+        page_say(view->page, TEXT_NOTE,
+                 "A figure marked " DOUBT_MARK " is doubtful; see the warning%s %s.",
+                 plural(json_object_size(codes)), joined);
+}
+
+void say_skipped(const struct view *view, const char *list) {
+    AUTO_JSON json_t *reasons = json_object();
+    FOR_EACH_ITEM (record, json_object_get(view->result, list))
+        if (get_text(record, "skipped")[0])
+            put_flag(reasons, get_text(record, "skipped"), true);
+    AUTO_FREE char *joined = keys_joined(reasons, "; or ");
+    if (joined[0])
+        page_say(view->page, TEXT_NOTE, "A missing figure was not measured: %s.", joined);
+}
+
+void say_other_cores(const struct view *view) {
+    double awake = get_number(view->result, "other_cores_awake");
+    if (awake > 0)
+        page_say(view->page, TEXT_NOTE,
+                 "While each figure was taken, up to %.0f other core%s spun on a line of %s own, "
+                 "to keep a clock or a socket awake. The rest were idle.",
+                 awake, awake == 1 ? "" : "s", awake == 1 ? "its" : "their");
+    else if (awake == 0 &&
+             get_number(json_object_get(view->machine, "topology"), "usable_cpus") > 2)
+        page_say(view->page, TEXT_NOTE, "The cores with no part in a figure were left idle.");
+}
+
+struct point latency_point(const struct view *view, const json_t *record, double x) {
+    return (struct point){x, get_number(record, "latency_ns") * per_ns(view, record),
+                          is_doubtful(view, record)};
+}
+
 struct label latency_label(const struct view *view, const json_t *record) {
     double half_interval_ns =
         (get_number_at(record, "interval_ns", 1) - get_number_at(record, "interval_ns", 0)) / 2;
     double scale = per_ns(view, record);
-    return measured_label(get_number(record, "latency_ns") * scale,
-                          fmax(half_interval_ns, get_number(record, "latency_spread_ns")) * scale);
+    return marked_label(
+        view, record,
+        measured_label(get_number(record, "latency_ns") * scale,
+                       fmax(half_interval_ns, get_number(record, "latency_spread_ns")) * scale));
 }
 
 struct label time_label(const struct view *view, double ns) {

@@ -1,6 +1,7 @@
 #include "support/simulator.h"
 
 #include "base/memory.h"
+#include "machine/region.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,10 +15,12 @@ const double model_memory_ns[REACH_COUNT] = {
 #define CLOCK_READS_NS 11.0
 #define SEPARATOR_NS 2.7
 #define INTERRUPT_NS 6000.0
+#define WAKING_NS 60e3
 
 struct copy {
     enum line_state state;
     enum cache_level level;
+    bool is_in_middle;
 };
 
 /* Every line of a round is treated alike, so one stands for all. Threads of a core share a copy. */
@@ -25,7 +28,11 @@ struct simulator {
     struct rig rig;
     struct machine_model model;
     struct random random;
-    double now_ns;
+    struct scheduler scheduler;
+    struct cpu_list working, spinning;
+    double now_ns, lost_ns;
+    double slowness;    /* of the slowest core that works */
+    double line_factor; /* of the play's set of lines */
     const struct play *play;
     struct copy *copies; /* by the core's first thread in the play */
     enum line_state *states_before;
@@ -41,13 +48,65 @@ static double read_ticks(const struct simulator *sim) {
     return round(floor(sim->now_ns / step_ns) * step_ns * TICKS_PER_NS);
 }
 
-static double slowness(const struct simulator *sim) {
-    return sim->now_ns < sim->model.ramp_ns ? 2 : 1;
+static double slowness_of(const struct simulator *sim, int cpu) {
+    return (1 + sim->model.drift_per_ms * sim->now_ns / 1e6) /
+           scheduler_speed(&sim->scheduler, cpu);
 }
 
+static void pass_real(struct simulator *sim, double ns) {
+    double end_ns = scheduler_end_ns(&sim->scheduler, sim->now_ns, ns);
+    sim->lost_ns += end_ns - (sim->now_ns + ns);
+    sim->now_ns = end_ns;
+}
+
+/* All work takes longer on a slow core, which is the worst case. */
 static void pass(struct simulator *sim, double ns) {
-    sim->now_ns += ns * slowness(sim) +
-                   (chance(sim) < sim->model.interrupts_per_ms * ns / 1e6 ? INTERRUPT_NS : 0);
+    bool is_interrupted =
+        sim->model.interrupts_per_ms > 0 && chance(sim) < sim->model.interrupts_per_ms * ns / 1e6;
+    pass_real(sim, ns * sim->slowness + (is_interrupted ? INTERRUPT_NS : 0));
+}
+
+static void start_work(struct simulator *sim, const int *cpus, size_t count) {
+    if (count != sim->working.count || memcmp(cpus, sim->working.ids, count * sizeof *cpus) != 0) {
+        cpu_list_free(&sim->working);
+        for (size_t i = 0; i < count; i++)
+            cpu_list_add(&sim->working, cpus[i]);
+        if (scheduler_run(&sim->scheduler, &sim->working, &sim->spinning))
+            pass_real(sim, WAKING_NS);
+    }
+    sim->slowness = 0;
+    sim->lost_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        sim->slowness = fmax(sim->slowness, slowness_of(sim, cpus[i]));
+}
+
+static bool keep_awake(struct rig *rig, const struct cpu_list *cpus, struct error *error) {
+    (void)error;
+    struct simulator *sim = (struct simulator *)rig;
+    cpu_list_free(&sim->spinning);
+    for (size_t i = 0; i < cpus->count; i++)
+        cpu_list_add(&sim->spinning, cpus->ids[i]);
+    /* Only the calling thread is sure to go on running. */
+    sim->working.count = min_size(sim->working.count, cpus->count ? 1 : SIZE_MAX);
+    scheduler_run(&sim->scheduler, &sim->working, &sim->spinning);
+    return true;
+}
+
+static struct thread_report gauge(const struct simulator *sim, int cpu) {
+    double ghz = MODEL_GHZ * (1 - 0.2 * topology_cpu(sim->rig.topology, cpu)->kind) *
+                 fmax(sim->model.false_clock_ratio, 1);
+    return (struct thread_report){TICKS_PER_NS / ghz * slowness_of(sim, cpu), 0};
+}
+
+static bool gauge_clocks(struct rig *rig, const int *cpus, size_t count, double gauge_ticks,
+                         struct thread_report *threads, struct error *error) {
+    (void)error;
+    struct simulator *sim = (struct simulator *)rig;
+    start_work(sim, cpus, count);
+    for (size_t i = 0; i < count; i++)
+        threads[i] = gauge(sim, cpus[i]);
+    pass_real(sim, 5 * gauge_ticks / TICKS_PER_NS + 300 * (double)count);
+    return true;
 }
 
 static double window(struct simulator *sim, double ns, uint32_t longest_delay) {
@@ -68,22 +127,41 @@ static struct copy *copy_of(const struct simulator *sim, size_t thread) {
     return &sim->copies[first];
 }
 
-static double transfer_ns(struct simulator *sim, size_t thread, size_t holder) {
+static double remote_ns(const struct simulator *sim, int cpu, int holder) {
+    const struct topology *topology = sim->rig.topology;
     enum reach reach =
-        distance_between(sim->rig.topology, cpu_of(sim, thread), cpu_of(sim, holder)).reach;
-    double ns = reach <= REACH_SAME_L3 && sim->copies[holder].level == LEVEL_L3
-                    ? MODEL_L3_NS
-                    : model_transfer_ns[reach];
-    bool is_slow = sim->model.slow_cpu > 0 && (sim->play->cpus[thread] == sim->model.slow_cpu ||
-                                               sim->play->cpus[holder] == sim->model.slow_cpu);
-    bool has_moved = sim->model.slowdown_at_ns > 0 &&
-                     fmod(sim->now_ns, 2 * sim->model.slowdown_at_ns) > sim->model.slowdown_at_ns;
-    return ns * (is_slow ? 1.5 : 1) * (has_moved ? 2 : 1) * (0.96 + 0.08 * chance(sim));
+        distance_between(topology, topology_cpu(topology, cpu), topology_cpu(topology, holder))
+            .reach;
+    bool is_slow =
+        sim->model.slow_cpu > 0 && (cpu == sim->model.slow_cpu || holder == sim->model.slow_cpu);
+    bool is_in_slowdown =
+        sim->model.slowdown_at_ns > 0 &&
+        fmod(sim->now_ns, 2 * sim->model.slowdown_at_ns) > sim->model.slowdown_at_ns;
+    bool has_moved = sim->model.moves_at_ns > 0 && sim->now_ns > sim->model.moves_at_ns;
+    return model_transfer_ns[reach] *
+           (reach <= REACH_SAME_CORE
+                ? 1
+                : (is_slow ? 1.5 : 1) * (is_in_slowdown ? 2 : 1) * (has_moved ? 5 : 1));
+}
+
+static double transfer_ns(struct simulator *sim, size_t thread, size_t holder) {
+    bool is_in_shared_l3 =
+        sim->copies[holder].level == LEVEL_L3 &&
+        distance_between(sim->rig.topology, cpu_of(sim, thread), cpu_of(sim, holder)).reach <=
+            REACH_SAME_L3;
+    return (is_in_shared_l3 ? MODEL_L3_NS
+                            : remote_ns(sim, sim->play->cpus[thread], sim->play->cpus[holder])) *
+           sim->line_factor * (0.96 + 0.08 * chance(sim));
 }
 
 static double memory_ns(const struct simulator *sim, int cpu, int node) {
-    return model_memory_ns
-        [distance_to_node(sim->rig.topology, topology_cpu(sim->rig.topology, cpu), node).reach];
+    const struct topology *topology = sim->rig.topology;
+    bool is_asleep = sim->model.sockets_sleep;
+    for (size_t i = 0; is_asleep && i < sim->scheduler.running.count; i++)
+        is_asleep = topology_cpu(topology, sim->scheduler.running.ids[i])->package !=
+                    topology_node(topology, node)->package;
+    return model_memory_ns[distance_to_node(topology, topology_cpu(topology, cpu), node).reach] *
+           (is_asleep ? 1.5 : 1);
 }
 
 /* A read is served by the nearest copy; a write waits for the farthest. */
@@ -91,7 +169,7 @@ static double access_line(struct simulator *sim, size_t thread, bool writes, boo
     static const double hit_ns[LEVEL_COUNT] = {MODEL_L1_NS, MODEL_L2_NS, MODEL_L3_NS};
     struct copy *own = copy_of(sim, thread);
     bool has_copy = own->state != STATE_INVALID;
-    double ns = has_copy ? hit_ns[own->level] : NAN;
+    double ns = !has_copy ? NAN : own->is_in_middle ? MODEL_MIDDLE_NS : hit_ns[own->level];
     enum line_state next = writes ? STATE_MODIFIED : has_copy ? own->state : STATE_EXCLUSIVE;
     for (size_t other = 0; other < sim->play->thread_count && (writes || !has_copy); other++) {
         struct copy *copy = &sim->copies[other];
@@ -107,19 +185,26 @@ static double access_line(struct simulator *sim, size_t thread, bool writes, boo
     if (isnan(ns))
         ns = sim->model.system_cache ? MODEL_L3_NS
                                      : memory_ns(sim, sim->play->cpus[thread], sim->play->home);
-    *own = (struct copy){next, is_far ? LEVEL_L3 : LEVEL_L1};
+    *own = (struct copy){next, is_far ? LEVEL_L3 : LEVEL_L1, false};
     return ns;
 }
 
-static double cycle_ns(const struct simulator *sim) {
-    const struct cpu *cpu = topology_cpu(sim->rig.topology, sim->cycle.cpu);
-    size_t bytes = sim->cycle.slot_count * sim->cycle.stride_bytes;
-    if (sim->cycle.stride_bytes >= 4 * KIB)
-        return sim->cycle.slot_count <= MODEL_L1_WAYS ? MODEL_L1_NS : MODEL_L2_NS;
-    if (bytes <= cpu->cache_bytes[LEVEL_L2])
-        return bytes <= cpu->cache_bytes[LEVEL_L1] ? MODEL_L1_NS : MODEL_L2_NS;
-    return bytes <= cpu->cache_bytes[LEVEL_L3] ? MODEL_L3_NS
-                                               : memory_ns(sim, cpu->id, sim->cycle.home);
+static double cycle_ns(const struct simulator *sim, const struct cycle *cycle) {
+    const struct machine_model *model = &sim->model;
+    const struct cpu *cpu = topology_cpu(sim->rig.topology, cycle->cpu);
+    size_t bytes = cycle->slot_count * cycle->stride_bytes;
+    if (cycle->stride_bytes >= 4 * KIB)
+        return cycle->slot_count <= MODEL_L1_WAYS ? MODEL_L1_NS : MODEL_L2_NS;
+    if (bytes <= cpu->cache_bytes[LEVEL_L1])
+        return MODEL_L1_NS;
+    if (bytes > cpu_last_cache_bytes(cpu))
+        return memory_ns(sim, cpu->id, cycle->home);
+    bool has_neighbour = bytes == model->slow_set_bytes || (sim->now_ns > model->neighbour_ns[0] &&
+                                                            sim->now_ns < model->neighbour_ns[1]);
+    return (bytes <= model->middle_cache_bytes    ? MODEL_MIDDLE_NS
+            : bytes <= cpu->cache_bytes[LEVEL_L2] ? MODEL_L2_NS
+                                                  : MODEL_L3_NS) *
+           (has_neighbour ? 6 : 1) * (cycle->order_count <= model->learnt_orders ? 0.5 : 1);
 }
 
 static double local_ns(const struct move *move) {
@@ -135,11 +220,13 @@ static double make_move(struct simulator *sim, const struct move *move) {
     if (move->kind == MOVE_CHAIN)
         return move->kernel == KERNEL_EMPTY
                    ? 0
-                   : PORT_UNROLL * (move->on_cycle ? cycle_ns(sim) : MODEL_L1_NS);
+                   : PORT_UNROLL * (move->on_cycle ? cycle_ns(sim, &sim->cycle) : MODEL_L1_NS);
     if (move->kind == MOVE_EVICT) {
         copy_of(sim, move->thread)->level =
             move->evict_bytes > cpu_of(sim, move->thread)->cache_bytes[LEVEL_L2] ? LEVEL_L3
                                                                                  : LEVEL_L2;
+        copy_of(sim, move->thread)->is_in_middle =
+            move->evict_bytes < 2 * sim->model.middle_cache_bytes;
         return 100;
     }
     if (move->kernel != KERNEL_FLUSH)
@@ -147,7 +234,8 @@ static double make_move(struct simulator *sim, const struct move *move) {
                access_line(sim, move->thread, move->kernel >= KERNEL_STORE,
                            sim->model.far_atomics && move->kernel >= KERNEL_CAS) +
                local_ns(move) - MODEL_L1_NS;
-    for (size_t thread = 0; thread < sim->play->thread_count; thread++)
+    for (size_t thread = 0; thread < sim->play->thread_count && !sim->model.flush_does_nothing;
+         thread++)
         sim->copies[thread].state = STATE_INVALID;
     return 50;
 }
@@ -159,12 +247,14 @@ static void play_round(struct simulator *sim, struct play *play, size_t round) {
         for (size_t thread = 0; thread < play->thread_count && play->thread_count <= 8; thread++)
             sim->states_before[i * play->thread_count + thread] = copy_of(sim, thread)->state;
         double ns = (double)move->count * make_move(sim, move);
-        pass(sim, 40 + (move->window_ticks ? 0 : ns / 4));
+        pass(sim, 40 + move->pause_ticks / TICKS_PER_NS + (move->window_ticks ? 0 : ns / 4));
         if (!move->window_ticks)
             continue;
-        move->local_ticks = local_ns(move) * slowness(sim) * TICKS_PER_NS;
-        double twin_ns =
-            local_ns(move) > 0 ? (double)move->count * (SEPARATOR_NS + local_ns(move)) : 0;
+        if (!play->keeps_gauges)
+            move->local_ticks = local_ns(move) * sim->slowness * TICKS_PER_NS;
+        double twin_ns = local_ns(move) > 0 ? (double)move->count * (SEPARATOR_NS + local_ns(move) +
+                                                                     sim->model.baseline_excess_ns)
+                                            : 0;
         move->baseline_ticks[round] =
             move->kind == MOVE_VOLLEY ? 0 : window(sim, twin_ns, play->longest_delay);
         move->window_ticks[round] = window(sim, ns, play->longest_delay);
@@ -181,12 +271,17 @@ static bool play_moves(struct rig *rig, struct play *play, struct error *error) 
         allocate(play->move_count * play->thread_count, sizeof *sim->states_before);
     sim->play = play;
     sim->copies = copies;
+    sim->line_factor = 1 + sim->model.line_spread * (2 * chance(sim) - 1);
+    start_work(sim, play->cpus, play->thread_count);
     for (size_t thread = 0; thread < play->thread_count; thread++) {
         copies[thread].state = STATE_INVALID;
-        play->threads[thread] = (struct thread_report){TICKS_PER_NS / MODEL_GHZ * slowness(sim), 0};
+        if (!play->keeps_gauges)
+            play->threads[thread] = gauge(sim, play->cpus[thread]);
     }
-    pass(sim, 10e3);
-    play_round(sim, play, 0);
+    pass(sim, play->keeps_gauges ? 4e3 : 10e3);
+    /* The opening rounds, of which the first takes in every line. */
+    for (int round = 0; round < 4; round++)
+        play_round(sim, play, 0);
     for (play->rounds_played = 0; play->rounds_played < play->rounds; play->rounds_played++)
         play_round(sim, play, play->rounds_played);
     return true;
@@ -199,7 +294,7 @@ enum line_state simulator_state_before(const struct rig *rig, size_t move, size_
 
 static struct instant now(struct rig *rig) {
     struct simulator *sim = (struct simulator *)rig;
-    sim->now_ns += 100 * (1 + chance(sim));
+    pass_real(sim, 100 * (1 + chance(sim)));
     return (struct instant){read_ticks(sim), sim->now_ns};
 }
 
@@ -209,48 +304,97 @@ static void time_delays(struct rig *rig, uint32_t longest_delay, double *ticks, 
         ticks[i] = window(sim, random_below(&sim->random, longest_delay) / MODEL_GHZ, 64);
 }
 
-static bool lay_cycle(struct rig *rig, struct cycle *cycle, struct error *error) {
-    (void)error;
+static void time_reloads(struct rig *rig, bool flushed, double *ticks, size_t count) {
     struct simulator *sim = (struct simulator *)rig;
-    cycle->page_bytes = 2 * MIB;
+    double each_ns = !flushed || sim->model.flush_does_nothing ? MODEL_L1_NS
+                     : sim->model.system_cache                 ? MODEL_L3_NS
+                                                               : model_memory_ns[REACH_SAME_NODE];
+    for (size_t i = 0; i < count; i++)
+        ticks[i] = window(sim, LIVE_LINES * (SEPARATOR_NS + each_ns), 4096);
+}
+
+static bool can_map(const struct simulator *sim, size_t bytes, struct error *error) {
+    return !sim->model.most_mapped_bytes || bytes <= sim->model.most_mapped_bytes ||
+           FAIL(error, STATUS_UNSUPPORTED, "cannot map so much");
+}
+
+static bool lay_cycle(struct rig *rig, struct cycle *cycle, struct error *error) {
+    struct simulator *sim = (struct simulator *)rig;
+    cycle->page_bytes = sim->model.has_no_huge_pages ? base_page_bytes() : 32 * MIB;
     sim->cycle = *cycle;
-    sim->now_ns += 25 * (double)cycle->slot_count;
-    return true;
+    start_work(sim, &cycle->cpu, 1);
+    pass_real(sim, 25 * (double)cycle->slot_count);
+    return can_map(sim, cycle->reserve_bytes, error);
+}
+
+/* It gives the model's own latency, whatever a play's windows and baselines would. */
+static bool run_chain(struct rig *rig, struct chain *chain, struct error *error) {
+    struct simulator *sim = (struct simulator *)rig;
+    start_work(sim, (int[]){chain->requester, chain->holder},
+               chain->state < STATE_INVALID && chain->holder != chain->requester ? 2 : 1);
+    struct cycle cycle = {.cpu = chain->requester,
+                          .home = chain->home,
+                          .slot_count = chain->cycle_bytes / 64,
+                          .stride_bytes = 64,
+                          .order_count = chain->order_count};
+    double ns = chain->operation == OP_CHASE    ? cycle_ns(sim, &cycle)
+                : chain->state == STATE_INVALID ? memory_ns(sim, chain->requester, chain->home)
+                                                : remote_ns(sim, chain->requester, chain->holder);
+    chain->latency_ns =
+        (ns + (chain->operation == OP_LOAD || chain->operation == OP_CHASE ? 0 : MODEL_WRITE_NS)) *
+        sim->slowness;
+    pass(sim, 20 * (double)(cycle.slot_count * chain->order_count) +
+                  (double)chain->rounds * ns * (cycle.slot_count ? 1024 : 80));
+    return can_map(sim, chain->cycle_bytes, error);
 }
 
 /* A core reads 10 GB/s from its own node, and a node gives at most 200. */
 static bool run_traffic(struct rig *rig, struct traffic *traffic, struct error *error) {
-    (void)error;
     struct simulator *sim = (struct simulator *)rig;
-    double latency_ns = memory_ns(sim, traffic->cpus[0], traffic->home);
+    start_work(sim, traffic->cpus, traffic->thread_count);
+    double duration_ns = traffic->duration_ticks / TICKS_PER_NS;
+    double latency_ns = memory_ns(sim, traffic->cpus[0], traffic->home) * sim->slowness;
     double each = TRAFFIC_BURST_BYTES / (TRAFFIC_BURST_BYTES * latency_ns / 1000 +
                                          (double)traffic->pause_cycles / MODEL_GHZ);
     double gb_per_s = fmin(200, each * (double)(traffic->thread_count - traffic->chasing));
-    traffic->bytes_per_tick = gb_per_s / TICKS_PER_NS;
-    traffic->chase_ticks = latency_ns * (1 + gb_per_s / 200) * TICKS_PER_NS;
-    sim->now_ns += traffic->duration_ticks / TICKS_PER_NS;
-    return true;
+    pass_real(sim, duration_ns);
+    double running_share = duration_ns / (duration_ns + sim->lost_ns);
+    traffic->bytes_per_tick = gb_per_s * running_share / TICKS_PER_NS;
+    traffic->chase_ticks = latency_ns * (1 + gb_per_s / 200) / running_share * TICKS_PER_NS;
+    traffic->lost_ticks = sim->lost_ns * TICKS_PER_NS;
+    return can_map(sim, traffic->bytes, error);
 }
 
-/* Threads on one line take equal turns at it. Words fight if they are in one 128-byte pair. */
+/* Threads on one line take equal turns at it, and each CAS or TAS needs a try for each thread.
+ * Words fight if they are in one 128-byte pair. Single operations take from half a turn to one and
+ * a half. The last thread sees the end a turn late for each thread. */
 static bool run_contest(struct rig *rig, struct contest *contest, struct error *error) {
     (void)error;
-    const struct cpu *first = topology_cpu(rig->topology, contest->cpus[0]);
-    double turn_ns =
-        MODEL_WRITE_NS * (contest->operation == OP_CAS || contest->operation == OP_TAS ? 2 : 1);
-    for (size_t i = 1; i < contest->thread_count && contest->spacing_bytes < 128; i++)
-        turn_ns += MODEL_WRITE_NS +
-                   model_transfer_ns[distance_between(rig->topology, first,
-                                                      topology_cpu(rig->topology, contest->cpus[i]))
-                                         .reach];
+    struct simulator *sim = (struct simulator *)rig;
+    size_t threads = contest->thread_count;
+    start_work(sim, contest->cpus, threads);
+    bool retries = contest->operation == OP_CAS || contest->operation == OP_TAS;
+    double turn_ns = MODEL_WRITE_NS * (retries ? 2 : 1);
+    for (size_t i = 1; i < threads && contest->spacing_bytes < 128; i++)
+        turn_ns += MODEL_WRITE_NS + remote_ns(sim, contest->cpus[0], contest->cpus[i]);
+    turn_ns *= sim->slowness;
     double duration_ns = contest->duration_ticks / TICKS_PER_NS;
-    for (size_t i = 0; i < contest->thread_count; i++) {
-        uint64_t done = 1 + (uint64_t)(duration_ns / turn_ns);
-        contest->contenders[i] = (struct contender){done,        done, contest->duration_ticks,
-                                                    duration_ns, 1,    {turn_ns * TICKS_PER_NS}};
+    pass_real(sim, duration_ns);
+    bool is_late = sim->model.late_lines_are_slow && contest->line_set >= 4;
+    for (size_t i = 0; i < threads; i++) {
+        struct contender *one = &contest->contenders[i];
+        one->running_ns = duration_ns + (threads > 100 && i + 1 == threads ? 16 * turn_ns : 0);
+        one->elapsed_ticks = (one->running_ns + sim->lost_ns) * TICKS_PER_NS;
+        one->operations =
+            1 + (uint64_t)(duration_ns / turn_ns) * (sim->model.slow_cpu > 0 && i == 0 ? 3 : 1);
+        one->attempts = one->operations * (retries ? threads : 1);
+        one->window_count =
+            min_size(one->operations, sim->model.late_lines_are_slow ? CONTENDER_WINDOWS : 101);
+        for (size_t at = 0; at < one->window_count; at++)
+            one->window_ticks[at] =
+                turn_ns * (0.5 + (double)(at * 37 % 101) / 100) * (is_late ? 2 : 1) * TICKS_PER_NS;
     }
-    contest->adds_up = true;
-    ((struct simulator *)rig)->now_ns += duration_ns;
+    contest->adds_up = !sim->model.loses_updates;
     return true;
 }
 
@@ -261,29 +405,46 @@ static bool verify_memory(struct rig *rig, bool *verified, struct error *error) 
 }
 
 static void renew_memory(struct rig *rig) {
-    ((struct simulator *)rig)->now_ns += 300e3;
+    pass_real((struct simulator *)rig, 300e3);
 }
 
 static void close_rig(struct rig *rig) {
-    free(((struct simulator *)rig)->states_before);
-    free(rig);
+    struct simulator *sim = (struct simulator *)rig;
+    scheduler_close(&sim->scheduler);
+    cpu_list_free(&sim->working);
+    cpu_list_free(&sim->spinning);
+    free(sim->states_before);
+    free(sim);
+}
+
+static struct identity identity_of(const struct machine_model *model) {
+    return (struct identity){.host = {"simulated"},
+                             .model = {"a simulated machine"},
+                             .hypervisor =
+                                 label_of("%s", model->scheduler.governor ? "" : "simulated"),
+                             .governor = label_of("%s", governor_names[model->scheduler.governor]),
+                             .quota_cpus = model->scheduler.quota_cpus};
 }
 
 struct rig *simulator_open(const struct topology *topology, const struct machine_model *model) {
-    static const struct rig_operations simulated = {now,           time_delays,  play_moves,
-                                                    lay_cycle,     run_traffic,  run_contest,
-                                                    verify_memory, renew_memory, close_rig};
+    static const struct rig_operations simulated = {
+        now,         time_delays, time_reloads, gauge_clocks,  keep_awake,   play_moves, lay_cycle,
+        run_traffic, run_contest, run_chain,    verify_memory, renew_memory, close_rig};
     struct simulator *sim = allocate(1, sizeof *sim);
+    struct identity identity = identity_of(model);
     struct port port = {.name = "simulated",
                         .timer = "a simulated timer",
                         .atomics = "simulated",
                         .cycles_per_link = 1,
                         .line_bytes = 64,
                         .no_flush_reason = model->has_no_flush ? "the model has none" : NULL,
-                        .flush_may_stop_short = true,
+                        .flush_may_stop_short = model->system_cache,
                         .lacks_owned_state = model->protocol == MESI};
-    *sim = (struct simulator){.rig = {&simulated, topology, port, 1.2 * model->ramp_ns},
-                              .model = *model};
+    *sim = (struct simulator){.rig = {&simulated, topology, port, cpu_policy_on(&identity)},
+                              .model = *model,
+                              .random = {model->seed << 32},
+                              .slowness = 1};
+    scheduler_open(&sim->scheduler, topology, model->scheduler);
     return &sim->rig;
 }
 
@@ -296,15 +457,20 @@ json_t *simulate(const struct machine_model *model, const char *command_line, st
     AUTO(options_free) struct options options = {0};
     AUTO(topology_free) struct topology topology = {0};
     if (!options_parse((int)argc, argv, &options, error) ||
-        !topology_from_synthetic(model->shape, &topology, error))
+        !(strstr(model->shape, ".xml") ? topology_from_file
+                                       : topology_from_synthetic)(model->shape, &topology, error))
         return NULL;
     AUTO_JSON json_t *document = document_new();
     struct invocation invocation = {.options = &options, .document = document};
     struct rig *rig = simulator_open(&topology, model);
     AUTO(session_close) struct session session = {0};
-    struct identity identity = {.host = {"simulated"}, .model = {"a simulated machine"}};
-    bool done = session_open(&session, &topology, &rig->port, &identity, rig,
-                             (uint64_t)given_or(options.seed, 1), document, error) &&
+    struct identity identity = identity_of(model);
+    struct session_request request = {
+        &topology,          &rig->port, &identity, rig, (uint64_t)given_or(options.seed, 1),
+        options.trust_flush};
+    bool done = session_open(&session, &request, document, error) &&
                 commands[options.command].study(&invocation, &session, error);
-    return done ? json_incref(document) : NULL;
+    put_flag(document, "complete", done);
+    put_number(document, "simulated_s", ((struct simulator *)rig)->now_ns / 1e9);
+    return json_array_size(json_object_get(document, "results")) ? json_incref(document) : NULL;
 }

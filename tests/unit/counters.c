@@ -304,7 +304,10 @@ START_TEST(the_counted_pass_sees_only_the_headline) {
     struct port port;
     port_open(NULL, &port);
     ASSERT_DONE(topology_discover(&topology, &error) &&
-                    engine_open(&engine, hardware_rig_open(&topology, &port, 0), 1, &error),
+                    engine_open(&engine,
+                                hardware_rig_open(&topology, &port,
+                                                  (struct cpu_policy){.quota_cpus = INFINITY}),
+                                1, &error),
                 error);
     AUTO(cpu_list_free) struct cpu_list cpus = usable_cpus(&topology, false);
     struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;

@@ -171,9 +171,11 @@ START_TEST(each_fault_gets_its_warning) {
 END_TEST
 
 START_TEST(a_rising_clock_is_waited_for) {
-    AUTO_JSON json_t *document =
-        must_simulate(&(struct machine_model){.shape = EIGHT_CORES, .ramp_ns = 30e6}, "-t 7");
+    AUTO_JSON json_t *document = must_simulate(
+        &(struct machine_model){.shape = EIGHT_CORES, .scheduler.governor = (enum governor)_i},
+        "-t 7");
     ASSERT_NEAR(get_number(first_result(document), "latency_ns"), 25, 0.02);
+    ASSERT_NEAR(get_number(first_result(document), "core_ghz"), MODEL_GHZ, 0.01);
 }
 END_TEST
 
@@ -259,7 +261,7 @@ void add_engine_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_latencies_are_recovered, 0, COUNT_OF(timers));
     tcase_add_test(tests, a_megahertz_timer_gives_the_mean_or_a_refusal);
     tcase_add_loop_test(tests, each_fault_gets_its_warning, 0, 12);
-    tcase_add_test(tests, a_rising_clock_is_waited_for);
+    tcase_add_loop_test(tests, a_rising_clock_is_waited_for, 0, GOVERNOR_COUNT);
     tcase_add_test(tests, precision_and_runs_are_honoured);
     tcase_add_test(tests, a_seed_repeats_a_run);
     tcase_add_test(tests, placements_that_change_the_event_are_refused);

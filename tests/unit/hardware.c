@@ -29,9 +29,11 @@ static void real_open(struct real *real) {
     ASSERT_DONE(topology_discover(&real->topology, &real->error), real->error);
     real->cpus = usable_cpus(&real->topology, false);
     real->cpus.count = min_size(real->cpus.count, 2);
-    ASSERT_DONE(
-        engine_open(&real->engine, hardware_rig_open(&real->topology, &port, 0), 1, &real->error),
-        real->error);
+    ASSERT_DONE(engine_open(&real->engine,
+                            hardware_rig_open(&real->topology, &port,
+                                              (struct cpu_policy){.quota_cpus = INFINITY}),
+                            1, &real->error),
+                real->error);
 }
 
 static void real_close(struct real *real) {

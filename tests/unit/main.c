@@ -26,6 +26,13 @@ bool has_warning(const json_t *result, const char *code) {
     return false;
 }
 
+bool has_doubt_code(const json_t *record, const char *code) {
+    FOR_EACH_ITEM (doubt, json_object_get(record, "doubts"))
+        if (text_equal(json_string_value(doubt), code))
+            return true;
+    return false;
+}
+
 struct label scratch_folder(void) {
     struct label folder =
         label_of("%s/ccbench-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
@@ -61,9 +68,12 @@ int main(void) {
         const char *name;
         void (*add)(TCase *tests);
     } suites[] = {
-        {"base", add_base_tests},         {"stats", add_stats_tests},
-        {"machine", add_machine_tests},   {"engine", add_engine_tests},
-        {"hardware", add_hardware_tests}, {"studies", add_study_tests},
+        {"base", add_base_tests},
+        {"stats", add_stats_tests},
+        {"machine", add_machine_tests},
+        {"engine", add_engine_tests},
+        {"hardware", add_hardware_tests},
+        {"studies", add_study_tests},
         {"results", add_result_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},

@@ -1,6 +1,7 @@
 #include "results/compare.h"
 #include "results/matrix.h"
 #include "results/read.h"
+#include "stats/summary.h"
 #include "studies/record.h"
 #include "unit/suites.h"
 
@@ -198,7 +199,10 @@ static void add_noisy_machine(struct sources *sources, struct random *random, do
                              (100.0 / 12 + 4 * (random_below(random, 1000) / 1000.0 - 0.5));
         json_t *result = document_add_result(document, "event");
         put_text(result, "event", label_of("E%d", figure).text);
-        record_runs(result, "latency", "ns", &(struct runs){runs, 5});
+        AUTO(tally_free) struct tally tally = tally_of_runs(&(struct values){runs, 5});
+        put_count(result, "runs", 5);
+        put_number(result, "latency_ns", tally.value);
+        put_number(result, "latency_spread_ns", deviation_of(runs, 5));
     }
     reduce_to_figures(document);
     sources_add(sources, document, NULL);

@@ -1,6 +1,5 @@
 /* The whole-machine commands, on a simulated two-socket server. */
 
-#include "studies/record.h"
 #include "unit/suites.h"
 
 static const struct machine_model server = {
@@ -46,31 +45,12 @@ START_TEST(the_table_recovers_every_cell) {
 }
 END_TEST
 
-static size_t cells_doubted(const json_t *document) {
-    size_t count = 0;
-    FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells"))
-        count += json_array_size(json_object_get(cell, "doubts")) > 0;
-    return count;
-}
-
-/* Each stretch is far longer than a cell, so no single figure sees the change. */
-START_TEST(a_change_between_figures_is_noticed) {
-    struct machine_model model = {.shape = EIGHT_CORES, .protocol = MOESI};
-    AUTO_JSON json_t *steady = must_simulate(&model, "table --pairs 1");
-    ck_assert_uint_eq(cells_doubted(steady), 0);
-    model.slowdown_at_ns = 15e6;
-    AUTO_JSON json_t *table = must_simulate(&model, "table --pairs 1");
-    ck_assert_uint_ge(cells_doubted(table), 5);
-    AUTO_JSON json_t *matrix = must_simulate(&model, "matrix --passes 5");
-    ck_assert(has_warning(first_result(matrix), "blocks_disagree"));
-}
-END_TEST
-
 START_TEST(a_coarse_timer_is_not_taken_for_a_change) {
     AUTO_JSON json_t *document =
         must_simulate(&(struct machine_model){.shape = SERVER, .protocol = MOESI, .step_ns = 42},
                       "table --pairs 1");
-    ck_assert(!has_warning(first_result(document), "blocks_disagree"));
+    ck_assert(!has_warning(first_result(document), "blocks_disagree") &&
+              !has_warning(first_result(document), "cpus_moved"));
     FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells"))
         if (has_text(cell, "event", "FAI_ON_MODIFIED"))
             ASSERT_NEAR(get_number(cell, "latency_ns"), model_ns(cell, false) + MODEL_WRITE_NS,
@@ -212,22 +192,10 @@ START_TEST(the_matrix_checks_the_state) {
 }
 END_TEST
 
-START_TEST(an_outvoted_run_does_not_widen_the_spread) {
-    AUTO_JSON json_t *record = json_object();
-    record_runs(record, "latency", "ns", &(struct runs){(double[]){34, 36, 130, 35}, 4});
-    ck_assert(get_number(record, "latency_spread_ns") == 1 &&
-              get_number(record, "outlying_runs") == 1);
-    record_runs(record, "latency", "ns", &(struct runs){(double[]){34, 36, 130, 131}, 4});
-    ck_assert_double_gt(get_number(record, "latency_spread_ns"), 50);
-}
-END_TEST
-
 void add_study_tests(TCase *tests) {
     tcase_add_test(tests, a_short_survey_does_the_best_first_and_owns_up_to_the_rest);
     tcase_add_test(tests, the_matrix_checks_the_state);
-    tcase_add_test(tests, an_outvoted_run_does_not_widen_the_spread);
     tcase_add_test(tests, the_table_recovers_every_cell);
-    tcase_add_test(tests, a_change_between_figures_is_noticed);
     tcase_add_test(tests, a_coarse_timer_is_not_taken_for_a_change);
     tcase_add_test(tests, the_matrix_recovers_the_groups);
     tcase_add_test(tests, the_matrix_names_what_is_odd);

@@ -9,7 +9,9 @@
 
 void add_base_tests(TCase *tests), add_stats_tests(TCase *tests), add_machine_tests(TCase *tests),
     add_engine_tests(TCase *tests), add_hardware_tests(TCase *tests), add_study_tests(TCase *tests),
-    add_result_tests(TCase *tests), add_counter_tests(TCase *tests);
+    add_result_tests(TCase *tests), add_counter_tests(TCase *tests), add_window_tests(TCase *tests),
+    add_statistic_tests(TCase *tests), add_disturbance_tests(TCase *tests),
+    add_other_machine_tests(TCase *tests);
 
 /* Says that tests are left out, and why. They count as neither passed nor failed. */
 void skip_tests(const char *which, const char *reason);
@@ -24,6 +26,7 @@ void skip_tests(const char *which, const char *reason);
 json_t *must_simulate(const struct machine_model *model, const char *command_line);
 json_t *first_result(const json_t *document);
 bool has_warning(const json_t *result, const char *code);
+bool has_doubt_code(const json_t *record, const char *code);
 
 /* A folder for files that stand in for /sys and /proc. */
 struct label scratch_folder(void);
