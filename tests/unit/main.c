@@ -75,6 +75,7 @@ int main(void) {
         {"hardware", add_hardware_tests},
         {"studies", add_study_tests},
         {"results", add_result_tests},
+        {"windows", add_window_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},
 #endif
