@@ -76,6 +76,7 @@ int main(void) {
         {"studies", add_study_tests},
         {"results", add_result_tests},
         {"windows", add_window_tests},
+        {"statistics", add_statistic_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},
 #endif
