@@ -77,6 +77,7 @@ int main(void) {
         {"results", add_result_tests},
         {"windows", add_window_tests},
         {"statistics", add_statistic_tests},
+        {"disturbances", add_disturbance_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},
 #endif
