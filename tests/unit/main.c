@@ -78,6 +78,7 @@ int main(void) {
         {"windows", add_window_tests},
         {"statistics", add_statistic_tests},
         {"disturbances", add_disturbance_tests},
+        {"other machines", add_other_machine_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},
 #endif
