@@ -9,12 +9,12 @@ from harness import *
 
 
 def accuracy():
-    cells = [("load", state, 0.05) for state in ("modified", "exclusive")]
-    cells += [(op, state, 0.1) for state in ("modified", "exclusive", "shared") for op in ("cas", "fai", "tas", "swap")]
-    cells += [(op, "invalid", 0.1) for op in ("load", "store", "cas", "fai", "tas", "swap")]
+    cells = [("load", state, 0.02) for state in ("modified", "exclusive")]
+    cells += [(op, state, 0.05) for state in ("modified", "exclusive", "shared") for op in ("cas", "fai", "tas", "swap")]
+    cells += [(op, "invalid", 0.1 if op in ("load", "store") else 0.05) for op in ("load", "store", "cas", "fai", "tas", "swap")]
     for operation, state, within in cells:
         name = f"{operation}_{'from' if operation == 'load' else 'on'}_{state}".upper()
-        if subprocess.run([f"{BUILD}/reference", operation, state, X, Y], capture_output=True).returncode == 3:
+        if subprocess.run([f"{BUILD}/tests/tools/reference", operation, state, X, Y], capture_output=True).returncode == 3:
             row(f"{name} / reference", "the reference cannot flush here", "", None)
             continue
         ratio_row(f"{name} / reference", lambda: event_ns(name), lambda: reference_ns(operation, state), 1 - within, 1 + within)
@@ -31,6 +31,13 @@ def repeatability():
     pairs = [[abs(measure() / measure() - 1) for measure in measures] for _ in range(4 * TRIALS)]
     ours, plain = map(median, zip(*pairs))
     row("two runs back to back", f"{ours:.1%} apart; the reference {plain:.1%}", "2% or the reference's", ours <= max(0.02, plain))
+
+
+def steadiness():
+    """The range of many runs, each beside the plain chain."""
+    ours, plain = zip(*((event_ns("FAI_ON_INVALID"), reference_ns("fai", "invalid")) for _ in range(6 * TRIALS)))
+    span = lambda values: max(values) / min(values) - 1
+    row("FAI_ON_INVALID, range of the runs", f"{min(ours):.0f} to {max(ours):.0f} ns; the chain {min(plain):.0f} to {max(plain):.0f}", "the chain's, and 5%", span(ours) <= span(plain) + 0.05)
 
 
 def classic_seconds(path, number):
@@ -65,6 +72,9 @@ def speed():
             continue
         trials += [(classic_seconds(path, number) or trials[0][0], seconds(*ours(number), trials=5), seconds(*ours(7), trials=5)) for _ in range(2)]
         theirs, mine, load = map(median, zip(*trials))
+        if number == 24 or number >= 26:
+            row(f"time, {name}", f"{mine * 1e3:.1f} ms; load {load * 1e3:.1f}; the 2013 tool {theirs * 1e3:.0f}", "25 ms, or as load", mine <= max(0.025, load))
+            continue
         strict = number == 7 or 12 <= number <= 25
         row(f"time, {name}", f"{theirs / mine:.1f} times ({mine * 1e3:.1f} / {theirs * 1e3:.0f} ms; load {load * 1e3:.1f})",
             "30 times" if strict else "10 times, or as load", theirs / mine >= 30 or (not strict and (theirs / mine >= 10 or mine <= load)))
@@ -76,4 +86,4 @@ def speed():
     row("-r times ten", f"{growth:.1f} times", "11 times", growth <= 11)
 
 
-SECTIONS = (accuracy, repeatability, speed)
+SECTIONS = (accuracy, repeatability, steadiness, speed)

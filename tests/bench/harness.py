@@ -26,7 +26,7 @@ def event_ns(name, *arguments):
 
 
 def reference_ns(operation, state):
-    return float(output(f"{BUILD}/reference", operation, str(state), X, Y))
+    return float(output(f"{BUILD}/tests/tools/reference", operation, str(state), X, Y))
 
 
 def cost(*command, limit_s=120):

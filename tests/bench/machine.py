@@ -17,9 +17,9 @@ ON_TWO = ("taskset", "-c", f"{X},{Y}")
 
 def matrix():
     one_more = lambda: (cost(CCBENCH, "matrix", *PAIR, "--passes", "101") - cost(CCBENCH, "matrix", *PAIR, "--passes", "1")) / 100
-    if path := peer("C2CLAT", "matrix, one more pass over a pair", "20 times less"):
+    if path := peer("C2CLAT", "matrix, one more pass over a pair", "75 times less"):
         ours, theirs = map(median, zip(*((one_more(), cost(*ON_TWO, path) - cost(*ON_TWO, path, "-s", "1")) for _ in range(TRIALS))))
-        row("matrix, one more pass over a pair", f"{theirs / ours:.0f} times ({ours * 1e3:.2f} / {theirs * 1e3:.1f} ms)", "20 times less", theirs / ours >= 20)
+        row("matrix, one more pass over a pair", f"{theirs / ours:.0f} times ({ours * 1e3:.2f} / {theirs * 1e3:.1f} ms)", "75 times less", theirs / ours >= 75)
     cell = lambda *more: result("matrix", *PAIR, *more)["latency_ns"][0][1]
     ratio_row("matrix / single event", cell, lambda: event_ns("LOAD_FROM_MODIFIED"), 0.95, 1.05)
     ratio_row("matrix PINGPONG_CAS / plain ping-pong", lambda: cell("-t", "PINGPONG_CAS"), lambda: reference_ns("pingpong", "-"), 0.9, 1.1)
@@ -56,6 +56,25 @@ def survey():
                 shares.append(sum(figure["verdict"] in ("slower", "faster") for figure in figures) / len(figures))
         share = statistics.mean(shares or [1])
         row("figures called different, same machine", f"{share:.1%} ({moved} of {pair_count} pairs discarded)", "5%", share <= 0.05 if shares else None)
+
+
+def validate():
+    elapsed = seconds(*ON_TWO, CCBENCH, "validate", "-e", "timing")
+    row("timing checks on two CPUs", f"{elapsed:.1f} s", "3 s", elapsed < 3)
+
+
+def governors():
+    """On the simulated machine, whose clock is virtual. These are not measurements."""
+    truth = {"same_l3": 25, "other_l3": 80, "other_package": 190}
+    distance = lambda a, b: "same_l3" if a // 16 == b // 16 else "other_l3" if a // 192 == b // 192 else "other_package"
+    for governor in ("performance", "schedutil", "ondemand", "conservative"):
+        for command, limit_s in (("matrix", 40), ("survey", 60), ("validate", 10)):
+            document = json.loads(output(f"{BUILD}/tests/tools/simulate", server(2, 12, 8, 2), command, governor))
+            errors = [abs((cell or 0) / truth[distance(a, b)] - 1) for matrix in document["results"] if matrix["kind"] == "matrix"
+                      for a, cells in zip(matrix["cpus"], matrix["latency_ns"]) for b, cell in zip(matrix["cpus"], cells) if a != b]
+            cells = f"; {len(errors)} cells within {max(errors):.1%}" if errors else ""
+            row(f"simulated {command}, 384 CPUs, {governor}", f"{document['simulated_s']:.1f} s{cells}", f"{limit_s} s" + ("; all, within 3%" if errors else ""),
+                document["simulated_s"] <= limit_s and (command == "validate" or (len(errors) == 192 * 191 and max(errors) <= 0.03)))
 
 
 def large_inputs():
@@ -115,4 +134,4 @@ def counters():
     row("a million made-up samples, after the rings", f"{elapsed:.2f} s; {growth:.2f} times the memory of a tenth", "2 s, flat", elapsed < 2 and growth < 1.2)
 
 
-SECTIONS = (matrix, memory, survey, large_inputs, counters)
+SECTIONS = (matrix, memory, survey, validate, governors, large_inputs, counters)
