@@ -28,7 +28,7 @@ dist:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/$(DISTRIBUTION).tar.gz --transform 'flags=r;s,^,$(DISTRIBUTION)/,' \
 		--sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --exclude=examples/matmul/matmul \
-		Makefile README README.md INSTALL CHANGELOG.md LICENSE .clang-format .clang-tidy \
+		Makefile README README.md INSTALL CHANGELOG.md LICENSE .clang-format .clang-tidy .flake8 \
 		docs examples include packaging platforms results scripts src tests
 
 # Built from the tarball, in a make of its own, so that nothing of this build leaks into it.
