@@ -80,7 +80,7 @@ class Stat(CounterTest):
 
     def test_validate_passes_or_skips_but_never_both(self):
         done = subprocess.run([CCBENCH, "validate", "--format", "json"], capture_output=True, text=True)
-        checks = {check["name"]: check for check in json.loads(done.stdout)["results"][0]["checks"]}
+        checks = {check["name"] + (check.get("distance") or ""): check for check in json.loads(done.stdout)["results"][0]["checks"]}
         self.assertEqual((checks["page-faults"]["verdict"], checks["page-faults"]["mean"]), ("pass", 256))
         self.assertEqual(done.returncode, 4 * any(check["verdict"] == "wrong" for check in checks.values()))
         for check in checks.values():
@@ -155,4 +155,4 @@ class WithoutCounting(CounterTest):
 @unittest.skipIf(IS_BUILT_IN, "this build has counters")
 class BuiltWithout(ProductTest):
     def test_the_commands_say_so(self):
-        self.refuses(3, "COUNTERS=no", "validate")
+        self.refuses(3, "COUNTERS=no", "validate", "-e", "page-faults")

@@ -109,7 +109,7 @@ class Runs(ProductTest):
         self.assertEqual(len(contend["points"]), 5 * len(CPUS[:2]))
         for point in contend["points"]:
             self.assertAlmostEqual(sum(point["shares"]), 1, places=4)
-            self.assertTrue(1 / point["threads"] - 1e-6 <= point["fairness"] <= 1)
+            self.assertAlmostEqual(point["fairness"] * point["threads"] * sum(share ** 2 for share in point["shares"]), 1, places=3)
 
     def test_doctor(self):
         _, (doctor,) = self.in_three_formats("doctor")

@@ -17,7 +17,7 @@ poweroff -f
 """
 
 LARGE = """
-J="--format json"
+J="--format json --trust-flush"
 run main ccbench -t LOAD_FROM_MODIFIED -x 0 -y 8 -r 50 $J
 run three ccbench -t LOAD_FROM_SHARED,LOAD_FROM_OWNED,CAS_ON_SHARED_NO_COPY -x 0 -y 2 -z 12 -r 8 $J
 run home ccbench -t LOAD_FROM_INVALID -x 0 --home 1 -r 50 $J
@@ -31,6 +31,8 @@ run lost ccbench -t 7 -x 2 -y 7 -r 20000000
 echo +cpuset > /sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/job
 echo 14-17 > /sys/fs/cgroup/job/cpuset.cpus; echo 1 > /sys/fs/cgroup/job/cpuset.mems; echo $$ > /sys/fs/cgroup/job/cgroup.procs
 run cpuset ccbench -t 7 -r 50 $J
+echo "+cpu" > /sys/fs/cgroup/cgroup.subtree_control; echo "50000 100000" > /sys/fs/cgroup/job/cpu.max
+run quota ccbench doctor --format json
 run outside ccbench -t 7 -x 0
 run other_node ccbench -t 7 --home 0
 """
@@ -89,10 +91,11 @@ class Guest(ProductTest):
         self.assertEqual({cell["distance"] for cell in self.results(runs["table"])[0]["cells"] if cell.get("samples")}, {"same_cpu", "same_core", "same_l3", "same_node", "other_package"})
         (matrix,) = self.results(runs["matrix"])
         self.assertEqual((matrix["cpus"], matrix["empty_cells"]), ([0, 1, 2, 12, 13], 0))
-        self.assertEqual([result["kind"] for result in self.results(runs["survey"])], ["survey", "doctor", "table", "memory", "matrix", "contend"])
+        self.assertEqual([result["kind"] for result in self.results(runs["survey"])], ["survey", "doctor", "table", "validate", "memory", "matrix", "contend"])
         self.assert_refused(runs["offline"], 3, "CPU 5 is offline. The usable CPUs are 0-4,6-23.")
         self.assert_refused(runs["lost"], 1, "CPU 7")
         self.assertEqual(what(self.results(runs["cpuset"])[0]), ([14, 15], "same_core", 1))
+        self.assertEqual(runs["quota"][1]["machine"]["quota_cpus"], 0.5)
         self.assert_refused(runs["outside"], 3, "outside this process's cpuset. The usable CPUs are 14-17.")
         self.assert_refused(runs["other_node"], 3, "The usable nodes are 1.")
 

@@ -35,7 +35,7 @@ class Ports(ProductTest):
                 triplet = TRIPLETS[port]
                 loader = re.search(r"interpreter: .*/(.*)\]", self.shell(f"{triplet}-readelf", "-l", program).stdout)[1]
                 emulated = [f"qemu-{port}", *options, f"{root}/lib/{triplet}/{loader}", "--library-path", f"{root}/lib/{triplet}:{root}/usr/lib/{triplet}", program]
-                results = lambda *words: json.loads(self.shell(*emulated, *words, "--format", "json").stdout)["results"]
+                results = lambda *words: json.loads(self.shell(*emulated, *words, "--format", "json", "--trust-flush").stdout)["results"]
                 # With two CPUs, z shares one with y; the events in which y must have no copy need three.
                 ran = results("-t", "all", "-r", 2000, "-m", "64K") + results("-t", "9,10", "-r", 2000, "--cpus", f"{CPUS[0]},{CPUS[1]},{CPUS[1]}")
                 self.assertLessEqual({result["event"] for result in ran} - {result["event"] for result in ran if result.get("samples") == 2000},
@@ -43,6 +43,10 @@ class Ports(ProductTest):
                 self.assertEqual({result["atomics"] for result in ran}, {atomics})
                 self.assertTrue(all(point["ops_per_s"] > 0 for point in results("contend", "--threads", 2)[0]["points"]))
                 self.assertEqual(self.shell(*emulated, "report", FIXTURE, "--format", "html").stdout[:9000], self.ccbench("report", FIXTURE, "--format", "html").stdout[:9000])
+                # An emulator has no cache to flush.
+                self.assertIn("a flushed line still hits", self.shell(*emulated, "-t", "LOAD_FROM_INVALID", status=3).stderr)
+                checks = json.loads(subprocess.run([*emulated, "validate", "-e", "timing-load-modified,timing-fai-modified", "--format", "json"], capture_output=True).stdout)["results"][0]["checks"]
+                self.assertTrue(checks and all(check["expected"] > 0 for check in checks), checks)
                 if atomics == "llsc":
                     self.assertIn("no 'lse' atomics", self.shell(*emulated, "--atomics", "lse", status=3).stderr)
 
