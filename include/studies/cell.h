@@ -9,7 +9,7 @@ struct cell_part {
     struct figure figure;
     struct trial trial;
     double precision;
-    struct observation *observation; /* to be filled by its first take; null once it is */
+    struct observation *observation; /* to be filled by its first reading; null once it is */
 };
 
 struct cell {

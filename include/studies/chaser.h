@@ -21,8 +21,8 @@ bool chaser_lay(struct chaser *chaser, struct session *session, size_t slot_coun
                 size_t stride_bytes, struct error *error);
 
 /* Lays a cycle through so many bytes, and times it once. */
-bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes, struct take *take,
-                 struct error *error);
+bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes,
+                 struct reading *reading, struct error *error);
 
 /* The L1's ways, from conflict misses; 0 if they do not show. */
 bool chaser_find_ways(struct chaser *chaser, struct session *session, size_t *ways,

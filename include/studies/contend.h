@@ -2,14 +2,15 @@
 
 /* 1 to N threads on one line, and how far apart two hot variables must be. */
 
+#include "base/number_list.h"
 #include "machine/placement.h"
 #include "studies/study.h"
 
 struct contend_request {
     bool operations[GRID_OPERATION_COUNT]; /* never a load */
     enum spacing spacing;
-    const struct cpu_list *cpus;          /* null: all usable ones, in the order of `spacing` */
-    const struct cpu_list *thread_counts; /* null: 1 to all, in growing steps */
+    const struct cpu_list *cpus;             /* null: all usable ones, in the order of `spacing` */
+    const struct number_list *thread_counts; /* null: 1 to all, in growing steps */
     int home;
     double think_ns, duration_s;
 };

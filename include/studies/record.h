@@ -35,8 +35,8 @@ void warn_of_doubts(json_t *result, doubt_set doubts);
 /* Adds to `doubts` if the kernel will not say where the memory is. */
 bool verify_placement(struct session *session, doubt_set *doubts, struct error *error);
 
-/* Fills a take from a trial's measurement, with the doubts that only the trial can raise. */
-void take_trial(struct take *take, const struct topology *topology, const struct trial *trial,
+/* Fills a reading from a trial's measurement, with the doubts that only the trial can raise. */
+void read_trial(struct reading *reading, const struct topology *topology, const struct trial *trial,
                 const struct measurement *measurement);
 
 /* For a figure of memory on this node. */

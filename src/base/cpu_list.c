@@ -1,12 +1,10 @@
 #include "base/cpu_list.h"
 
 #include "base/memory.h"
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/number_list.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void cpu_list_add(struct cpu_list *list, int id) {
     *APPEND(list->ids, list->count) = id;
@@ -37,33 +35,12 @@ void cpu_list_sort(struct cpu_list *list) {
         qsort(list->ids, list->count, sizeof *list->ids, by_number);
 }
 
-static bool add_range(char *range, struct cpu_list *list, struct error *error) {
-    char *stride = range + strspn(range, " ");
-    char *upper = strsep(&stride, ":");
-    const char *lower = strsep(&upper, "-");
-    int64_t first = 0;
-    int64_t last = 0;
-    int64_t step = 1;
-    if (stride && !upper)
-        return FAIL(error, STATUS_BAD_INPUT, "a step needs a range, as in 0-14:2");
-    if (!parse_integer(lower, 0, MAX_CPU_ID, &first, error) ||
-        !parse_integer(upper ? upper : lower, first, MAX_CPU_ID, &last, error) ||
-        (stride && !parse_integer(stride, 1, MAX_CPU_ID, &step, error)))
-        return false;
-    if (list->count + (size_t)((last - first) / step) >= MAX_CPUS)
-        return FAIL(error, STATUS_BAD_INPUT, "it has more than %d entries", MAX_CPUS);
-    for (int64_t id = first; id <= last; id += step)
-        cpu_list_add(list, (int)id);
-    return true;
-}
-
 bool cpu_list_parse(const char *text, struct cpu_list *list, struct error *error) {
-    AUTO_FREE char *copy = text_of("%s", text);
-    for (char *rest = copy; rest;) {
-        if (!add_range(strsep(&rest, ","), list, error))
-            return FAIL(error, STATUS_BAD_INPUT, "'%.80s' is not a list such as 0,2,8-11: %s", text,
-                        error->message);
-    }
+    AUTO(number_list_free) struct number_list numbers = {0};
+    if (!number_list_parse(text, MAX_CPU_ID, &numbers, error))
+        return false;
+    for (size_t i = 0; i < numbers.count; i++)
+        cpu_list_add(list, (int)numbers.items[i]);
     return true;
 }
 

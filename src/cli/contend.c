@@ -17,8 +17,9 @@ bool command_contend(struct invocation *invocation, struct session *session, str
     if (options->operations && !parse_name_set(options->operations, writes, "operation",
                                                request.operations + OP_STORE, error))
         return FAIL(error, STATUS_BAD_INPUT, "--operations: %s", error->message);
-    AUTO(cpu_list_free) struct cpu_list counts = {0};
-    if (options->threads_list && !cpu_list_parse(options->threads_list, &counts, error))
+    AUTO(number_list_free) struct number_list counts = {0};
+    if (options->threads_list &&
+        !number_list_parse(options->threads_list, MAX_CPUS, &counts, error))
         return FAIL(error, STATUS_BAD_INPUT, "--threads: %s", error->message);
     if (options->cpus && options->placement != UNSET)
         return FAIL(error, STATUS_BAD_INPUT, "give --cpus or --placement, not both");

@@ -1,6 +1,7 @@
 #include "counters/processor.h"
 
 #include "base/memory.h"
+#include "base/number_list.h"
 
 #include <glob.h>
 #include <libgen.h>
@@ -55,11 +56,11 @@ struct processor processor_under(const char *root) {
     long family = is_x86 ? strtol(read_keyed_value(path, "cpu family").text, NULL, 10) : 0;
     long number = strtol(read_keyed_value(path, is_x86 ? "model" : "CPU part").text, NULL, 0);
     for (const struct model *model = models; model < models + model_count; model++) {
-        AUTO(cpu_list_free) struct cpu_list numbers = {0};
+        AUTO(number_list_free) struct number_list numbers = {0};
         struct error unused;
         if (text_equal(model->vendor, vendor.text) && model->family == family &&
-            cpu_list_parse(model->numbers, &numbers, &unused) &&
-            cpu_list_has(&numbers, (int)number))
+            number_list_parse(model->numbers, UINT16_MAX, &numbers, &unused) &&
+            number_list_has(&numbers, (size_t)number))
             processor.model = model;
     }
     return processor;

@@ -1,6 +1,7 @@
 /* Events written pmu/field=value,.../ or pmu/name/, as the kernel describes them. */
 
 #include "base/memory.h"
+#include "base/number_list.h"
 #include "counters/names.h"
 
 #include <errno.h>
@@ -21,11 +22,11 @@ static bool set_field(const char *field, struct label format, uint64_t value,
                       struct perf_event_attr *attr, struct error *error) {
     char *bits_text = format.text;
     __u64 *config = config_named(attr, strsep(&bits_text, ":"));
-    AUTO(cpu_list_free) struct cpu_list bits = {0};
-    if (!config || !bits_text || !cpu_list_parse(bits_text, &bits, error))
+    AUTO(number_list_free) struct number_list bits = {0};
+    if (!config || !bits_text || !number_list_parse(bits_text, 63, &bits, error))
         return FAIL(error, STATUS_BAD_INPUT, "it has no field or event '%s'", field);
     for (size_t i = 0; i < bits.count; i++, value >>= 1)
-        *config = (*config & ~(1ULL << bits.ids[i] % 64)) | (value & 1) << bits.ids[i] % 64;
+        *config = (*config & ~(1ULL << bits.items[i])) | (value & 1) << bits.items[i];
     return !value || FAIL(error, STATUS_BAD_INPUT, "the value of %s does not fit its %zu bit%s",
                           field, bits.count, plural(bits.count));
 }

@@ -44,7 +44,7 @@ bool roles_check(const struct topology *topology, const struct role_request *req
     return check_named(topology, request, threads_asked_for(request), error);
 }
 
-static void take(const struct topology *topology, int id, bool whole_core, bool *taken) {
+static void reserve(const struct topology *topology, int id, bool whole_core, bool *taken) {
     taken[id] = true;
     for (size_t i = 0; whole_core && i < topology->cpu_count; i++)
         if (topology->cpus[i].core == topology_cpu(topology, id)->core)
@@ -85,13 +85,13 @@ bool roles_place(const struct topology *topology, const struct scenario *scenari
     int id = 0;
     for (size_t role = 0; role < wanted; role++)
         if (named_cpu(request, role, &id))
-            take(topology, id, own_cores, taken);
+            reserve(topology, id, own_cores, taken);
     for (size_t role = 0; role < wanted; role++) {
         if (!named_cpu(request, role, &id))
             id = next_free_cpu(topology, role, taken);
         if (id == ABSENT)
             return role >= needed || too_few_cpus(topology, needed, error);
-        take(topology, id, own_cores, taken);
+        reserve(topology, id, own_cores, taken);
         cpu_list_add(cpus, id);
     }
     return true;

@@ -9,7 +9,7 @@
 
 enum { LEAST_SAMPLES = 256, BLOCKS = 8, LEAST_BATCH = 8 };
 
-static bool take_part(struct figure *figure, struct session *session, struct take *take,
+static bool take_part(struct figure *figure, struct session *session, struct reading *reading,
                       struct error *error) {
     struct cell_part *part = (struct cell_part *)figure;
     struct sampling sampling = {.samples = LEAST_SAMPLES,
@@ -24,7 +24,7 @@ static bool take_part(struct figure *figure, struct session *session, struct tak
          !observe_state(&session->engine, &part->trial, part->observation, error)))
         return false;
     part->observation = NULL;
-    take_trial(take, session->topology, &part->trial, &measurement);
+    read_trial(reading, session->topology, &part->trial, &measurement);
     return true;
 }
 

@@ -44,7 +44,7 @@ bool chaser_lay(struct chaser *chaser, struct session *session, size_t slot_coun
 }
 
 static bool chase(struct chaser *chaser, struct session *session, size_t slot_count,
-                  size_t stride_bytes, struct take *take, struct error *error) {
+                  size_t stride_bytes, struct reading *reading, struct error *error) {
     static const struct sampling sampling = {
         .samples = 512, .limit_s = 1, .blocks = 8, .cycle_is_laid = true};
     const struct event *event = NULL;
@@ -60,16 +60,16 @@ static bool chase(struct chaser *chaser, struct session *session, size_t slot_co
         !chaser_lay(chaser, session, slot_count, stride_bytes, error) ||
         !measure(&session->engine, &trial, &sampling, &measurement, error))
         return false;
-    take_measurement(take, &measurement);
+    read_measurement(reading, &measurement);
     /* Where a cycle nearly fits a cache, its stretches really differ. */
-    take->doubts &= ~doubt_if(true, DOUBT_BLOCKS_DISAGREE);
+    reading->doubts &= ~doubt_if(true, DOUBT_BLOCKS_DISAGREE);
     return true;
 }
 
-bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes, struct take *take,
-                 struct error *error) {
-    return chase(chaser, session, bytes / session->port.line_bytes, session->port.line_bytes, take,
-                 error);
+bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes,
+                 struct reading *reading, struct error *error) {
+    return chase(chaser, session, bytes / session->port.line_bytes, session->port.line_bytes,
+                 reading, error);
 }
 
 /* The most lines, this far apart, that all stay in L1. Another thread of the core takes a way now
@@ -77,16 +77,16 @@ bool chaser_take(struct chaser *chaser, struct session *session, size_t bytes, s
 static bool lines_that_fit(struct chaser *chaser, struct session *session, size_t stride_bytes,
                            size_t *fitting, struct error *error) {
     enum { MOST_WAYS = 32, TRIES = 3 };
-    struct take hit = {0};
+    struct reading hit = {0};
     if (!chase(chaser, session, 2, session->port.line_bytes, &hit, error))
         return false;
     double limit_ns = 1.5 * hit.values[0];
     for (size_t lines = 2; lines <= MOST_WAYS + 1; lines++) {
-        struct take take = {.values = {INFINITY}};
-        for (int attempt = 0; attempt < TRIES && take.values[0] > limit_ns; attempt++)
-            if (!chase(chaser, session, lines, stride_bytes, &take, error))
+        struct reading reading = {.values = {INFINITY}};
+        for (int attempt = 0; attempt < TRIES && reading.values[0] > limit_ns; attempt++)
+            if (!chase(chaser, session, lines, stride_bytes, &reading, error))
                 return false;
-        *fitting = take.values[0] > limit_ns ? lines - 1 : 0;
+        *fitting = reading.values[0] > limit_ns ? lines - 1 : 0;
         if (*fitting)
             break;
     }

@@ -24,7 +24,7 @@ struct point {
     size_t spacing_bytes; /* 0: all on one word */
 };
 
-/* What a take saw, or several together. */
+/* What a reading saw, or several together. */
 struct counts {
     double operations, attempts;
     double *by_thread;
@@ -128,7 +128,7 @@ static bool run_contest(struct rig *rig, struct contest *contest, struct error *
                  operations[contest->operation].words));
 }
 
-static bool take_point(struct figure *figure, struct session *session, struct take *take,
+static bool take_point(struct figure *figure, struct session *session, struct reading *reading,
                        struct error *error) {
     const struct point *point = (const struct point *)figure;
     const struct contend_study *contend = figure->study;
@@ -149,7 +149,7 @@ static bool take_point(struct figure *figure, struct session *session, struct ta
         .contenders = contenders};
     if (!wake_cores(engine, &figure->cpus, request->home, error))
         return false;
-    struct counts *counts = take->detail = counts_new(threads);
+    struct counts *counts = reading->detail = counts_new(threads);
     struct slices slices = {0};
     double elapsed_ticks = 0;
     while (slices_go_on(&slices, !slices.clean || has_enough(counts->operations, threads)
@@ -166,8 +166,8 @@ static bool take_point(struct figure *figure, struct session *session, struct ta
         keep_windows(counts, &contest,
                      max_size(MOST_WINDOWS / contend->study.run_count, LEAST_WINDOWS), engine);
     }
-    take->values[0] = counts->operations / elapsed_ticks * ticks_per_ns * 1e9;
-    take->doubts = slices_doubts(&slices, lines);
+    reading->values[0] = counts->operations / elapsed_ticks * ticks_per_ns * 1e9;
+    reading->doubts = slices_doubts(&slices, lines);
     return true;
 }
 
@@ -190,7 +190,7 @@ static bool run_contend(struct study *study, struct session *session, double dea
 static struct counts *counts_of(const struct tally *tally, size_t threads) {
     struct counts *all = counts_new(threads);
     for (size_t run = 0; run < tally->values.count; run++) {
-        const struct counts *one = tally->takes[run]->detail;
+        const struct counts *one = tally->readings[run]->detail;
         all->operations += one->operations;
         all->attempts += one->attempts;
         for (size_t i = 0; i < threads; i++)
@@ -317,7 +317,7 @@ static bool add_thread_count(struct contend_study *contend, const struct session
 static bool plan_points(struct contend_study *contend, const struct session *session,
                         struct error *error) {
     const struct topology *topology = session->topology;
-    const struct cpu_list *counts = contend->request.thread_counts;
+    const struct number_list *counts = contend->request.thread_counts;
     if (!contend->cpus.count)
         return FAIL(error, STATUS_UNSUPPORTED, "no CPU is usable");
     const struct cpu *first = topology_cpu(topology, contend->cpus.ids[0]);
@@ -326,7 +326,7 @@ static bool plan_points(struct contend_study *contend, const struct session *ses
     if (!check_node(topology, contend->request.home, error))
         return false;
     for (size_t i = 0; counts && i < counts->count; i++)
-        if (!add_thread_count(contend, session, (size_t)counts->ids[i], error))
+        if (!add_thread_count(contend, session, counts->items[i], error))
             return false;
     for (size_t threads = 1; !counts && threads <= contend->cpus.count;
          threads = next_count(threads, contend->cpus.count))

@@ -8,25 +8,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A neighbour in the cache can only add, and a larger set is never faster. So a take is out of line
- * if it is this much slower than any other of its size or above. */
+/* A neighbour in the cache can only add, and a larger set is never faster. So a reading is out of
+ * line if it is this much slower than any other of its size or above. */
 #define OUT_OF_LINE 1.3
 
-static bool take_point(struct figure *figure, struct session *session, struct take *take,
+static bool take_point(struct figure *figure, struct session *session, struct reading *reading,
                        struct error *error) {
     struct memory_curve *curve = figure->study;
     const struct curve_point *own = (const struct curve_point *)figure;
-    if (!chaser_take(&curve->chaser, session, own->bytes, take, error))
+    if (!chaser_take(&curve->chaser, session, own->bytes, reading, error))
         return false;
     for (struct curve_point *point = curve->points; point < curve->points + curve->point_count;
          point++)
-        for (struct take *other = point->figure.takes;
-             other < point->figure.takes + point->figure.take_count; other++) {
-            take->doubts |=
-                doubt_if(point >= own && take->values[0] > OUT_OF_LINE * other->values[0],
+        for (struct reading *other = point->figure.readings;
+             other < point->figure.readings + point->figure.reading_count; other++) {
+            reading->doubts |=
+                doubt_if(point >= own && reading->values[0] > OUT_OF_LINE * other->values[0],
                          DOUBT_OUT_OF_LINE);
             other->doubts |=
-                doubt_if(point <= own && other->values[0] > OUT_OF_LINE * take->values[0],
+                doubt_if(point <= own && other->values[0] > OUT_OF_LINE * reading->values[0],
                          DOUBT_OUT_OF_LINE);
         }
     return true;
@@ -87,7 +87,7 @@ static size_t find_levels(const struct memory_curve *curve, const struct session
                           struct level *levels) {
     const struct cpu *cpu = topology_cpu(session->topology, curve->chaser.cpu);
     AUTO(values_free) struct values latencies = {0};
-    for (size_t i = 0; i < curve->point_count && curve->points[i].figure.take_count; i++) {
+    for (size_t i = 0; i < curve->point_count && curve->points[i].figure.reading_count; i++) {
         AUTO(tally_free) struct tally tally = tally_of(&curve->points[i].figure, session, 0);
         values_add(&latencies, tally.value);
     }
@@ -135,7 +135,7 @@ static bool probe_edges(struct memory_curve *curve, struct session *session, dou
             for (size_t at = levels[i].plateau.edge + 1;
                  at <= levels[i].plateau.edge + POINTS_AFTER && at < curve->point_count; at++) {
                 struct figure *figure = &curve->points[at].figure;
-                if (is_probed[at] || !figure->take_count ||
+                if (is_probed[at] || !figure->reading_count ||
                     curve->points[at].bytes > levels[i].reported_bytes ||
                     session_elapsed_s(session) + figure->cost_s > deadline_s)
                     continue;
@@ -156,7 +156,7 @@ bool curve_run(struct memory_curve *curve, struct session *session, double deadl
            probe_edges(curve, session, deadline_s, error);
 }
 
-/* The level's nth run is the median, over the flat, of each point's nth take. */
+/* The level's nth run is the median, over the flat, of each point's nth reading. */
 static struct tally tally_of_level(const struct curve_point *first, size_t count,
                                    const struct session *session) {
     AUTO_FREE struct tally *points = allocate(count, sizeof *points);

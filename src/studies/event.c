@@ -110,15 +110,15 @@ static void event_figure_free(struct event_figure *event) {
     figure_free(&event->figure);
 }
 
-static bool take_event(struct figure *figure, struct session *session, struct take *take,
+static bool take_event(struct figure *figure, struct session *session, struct reading *reading,
                        struct error *error) {
     const struct event_figure *event = (const struct event_figure *)figure;
     struct sampling sampling = sampling_for(event->request, event->trial);
-    struct measurement *measurement = take->detail = allocate(1, sizeof *measurement);
+    struct measurement *measurement = reading->detail = allocate(1, sizeof *measurement);
     if (!measure(&session->engine, event->trial, &sampling, measurement, error) ||
         !verify_placement(session, &measurement->doubts, error))
         return false;
-    take_trial(take, session->topology, event->trial, measurement);
+    read_trial(reading, session->topology, event->trial, measurement);
     thin_for_pooling(measurement, event->request->runs);
     return true;
 }
@@ -150,8 +150,8 @@ static json_t *add_result(struct session *session, const struct event_figure *ev
     record_latency(result, result, session, tally);
     record_doubts(result, result, observation->doubts);
     AUTO(values_free) struct values runs_ns = {0};
-    for (size_t i = 0; i < event->figure.take_count; i++)
-        values_add(&runs_ns, event->figure.takes[i].values[0]);
+    for (size_t i = 0; i < event->figure.reading_count; i++)
+        values_add(&runs_ns, event->figure.readings[i].values[0]);
     put_numbers(result, "run_latencies_ns", runs_ns.items, runs_ns.count);
     return result;
 }

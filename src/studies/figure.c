@@ -6,28 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void drop_detail(const struct figure *figure, struct take *take) {
-    if (take->detail)
-        figure->type->free_detail(take->detail);
-    take->detail = NULL;
+static void drop_detail(const struct figure *figure, struct reading *reading) {
+    if (reading->detail)
+        figure->type->free_detail(reading->detail);
+    reading->detail = NULL;
 }
 
 void figure_free(struct figure *figure) {
-    for (size_t i = 0; i < figure->take_count; i++)
-        drop_detail(figure, &figure->takes[i]);
-    free(figure->takes);
+    for (size_t i = 0; i < figure->reading_count; i++)
+        drop_detail(figure, &figure->readings[i]);
+    free(figure->readings);
     free(figure->skipped);
 }
 
-void take_measurement(struct take *take, const struct measurement *measurement) {
+void read_measurement(struct reading *reading, const struct measurement *measurement) {
     const struct step_samples *headline = &measurement->steps[measurement->headline];
-    take->values[0] = measurement->latency_ns;
-    take->half_interval = measurement->half_interval_ns;
-    take->core_ghz = measurement->core_ghz;
-    take->samples += headline->count;
-    take->retaken += measurement->retaken;
-    take->batch = headline->batch;
-    take->doubts |= measurement->doubts;
+    reading->values[0] = measurement->latency_ns;
+    reading->half_interval = measurement->half_interval_ns;
+    reading->core_ghz = measurement->core_ghz;
+    reading->samples += headline->count;
+    reading->retaken += measurement->retaken;
+    reading->batch = headline->batch;
+    reading->doubts |= measurement->doubts;
 }
 
 /* Under a governor that ramps, threads that are stopped in every period never reach full speed. */
@@ -40,8 +40,8 @@ static bool is_throttled(const struct figure *figure, const struct cpu_policy *p
            (policy->ramps || has_doubt(doubts, DOUBT_BUSY_CPU));
 }
 
-/* A take is of the placement that its pair had both before it and after. */
-static bool attempt(struct figure *figure, struct session *session, struct take *take,
+/* A reading is of the placement that its pair had both before it and after. */
+static bool attempt(struct figure *figure, struct session *session, struct reading *reading,
                     struct error *error) {
     struct engine *engine = &session->engine;
     struct anchor *anchor =
@@ -51,33 +51,34 @@ static bool attempt(struct figure *figure, struct session *session, struct take 
         return false;
     size_t before = anchor ? anchor->current : 0;
     double start_s = session_elapsed_s(session);
-    *take = (struct take){
+    *reading = (struct reading){
         .values = {NAN, NAN}, .half_interval = NAN, .core_ghz = NAN, .run = session->run};
-    if (!figure->type->take(figure, session, take, error))
+    if (!figure->type->take(figure, session, reading, error))
         return false;
     figure->cost_s = session_elapsed_s(session) - start_s;
-    take->bystanders = engine->bystanders;
-    take->doubts |= doubt_if(is_throttled(figure, &session->policy, take->doubts), DOUBT_CPU_QUOTA);
+    reading->bystanders = engine->bystanders;
+    reading->doubts |=
+        doubt_if(is_throttled(figure, &session->policy, reading->doubts), DOUBT_CPU_QUOTA);
     if (needs_looks && !anchor_look(anchor, engine, error))
         return false;
-    if (anchor && !needs_looks && !isnan(take->values[0]) && !(take->doubts & PASSING_DOUBTS))
-        anchor_note(anchor, &engine->timer, take->values[0]);
-    take->placement = anchor ? anchor->current : 0;
-    take->doubts |= doubt_if(take->placement != before, DOUBT_CPUS_MOVED);
+    if (anchor && !needs_looks && !isnan(reading->values[0]) && !(reading->doubts & PASSING_DOUBTS))
+        anchor_note(anchor, &engine->timer, reading->values[0]);
+    reading->placement = anchor ? anchor->current : 0;
+    reading->doubts |= doubt_if(reading->placement != before, DOUBT_CPUS_MOVED);
     return true;
 }
 
 bool figure_retake(struct figure *figure, struct session *session, struct error *error) {
     struct attempts attempts = attempts_begin(&session->engine);
-    struct take take = {0};
-    while (!figure->skipped && attempt(figure, session, &take, error)) {
-        if (!should_try_again(&session->engine, &attempts, take.doubts)) {
-            *APPEND(figure->takes, figure->take_count) = take;
+    struct reading reading = {0};
+    while (!figure->skipped && attempt(figure, session, &reading, error)) {
+        if (!should_try_again(&session->engine, &attempts, reading.doubts)) {
+            *APPEND(figure->readings, figure->reading_count) = reading;
             return true;
         }
-        drop_detail(figure, &take);
+        drop_detail(figure, &reading);
     }
-    drop_detail(figure, &take);
+    drop_detail(figure, &reading);
     if (!figure->skipped && error->status == STATUS_UNSUPPORTED)
         figure->skipped = text_of("%s", error->message);
     return figure->skipped;

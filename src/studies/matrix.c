@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A take has both directions: first from the row's cache to the column, then the other way. */
+/* A reading has both directions: first from the row's cache to the column, then the other way. */
 struct pair_figure {
     struct figure figure;
     uint32_t row, column; /* places in the list of CPUs; the row is the lower */
@@ -85,14 +85,14 @@ static bool plan_cell(const struct matrix_study *matrix, const struct session *s
 
 /* A pair that would change the event's state, as two threads of one core may, is left empty. */
 static bool measure_cell(struct matrix_study *matrix, struct session *session, size_t row,
-                         size_t column, struct take *take, struct error *error) {
+                         size_t column, struct reading *reading, struct error *error) {
     static const struct sampling sampling = {
         .samples = 48, .limit_s = 1, .blocks = 4, .least_batch = 8, .is_brief = true};
     struct by_distance *class =
         &matrix->by_distance[class_at(matrix, session->topology, row, column)];
     AUTO(trial_free) struct trial trial = {0};
     struct error refusal;
-    take->values[0] = NAN;
+    reading->values[0] = NAN;
     if (!plan_cell(matrix, session, row, column, &trial, &refusal))
         return class->is_refused = true;
     AUTO(measurement_free) struct measurement measurement = {0};
@@ -101,24 +101,24 @@ static bool measure_cell(struct matrix_study *matrix, struct session *session, s
          !observe_state(&session->engine, &trial, &class->observation, error)))
         return false;
     class->is_observed = true;
-    take_trial(take, session->topology, &trial, &measurement);
+    read_trial(reading, session->topology, &trial, &measurement);
     matrix->clocks[column].ghz += measurement.core_ghz;
     matrix->clocks[column].count++;
     return true;
 }
 
-static bool take_pair(struct figure *figure, struct session *session, struct take *take,
+static bool take_pair(struct figure *figure, struct session *session, struct reading *reading,
                       struct error *error) {
     const struct pair_figure *pair = (const struct pair_figure *)figure;
     double values[2];
     for (size_t turn = 0; turn < 2; turn++) {
         bool is_back = turn != pair->column_holds_first;
         if (!measure_cell(figure->study, session, is_back ? pair->column : pair->row,
-                          is_back ? pair->row : pair->column, take, error))
+                          is_back ? pair->row : pair->column, reading, error))
             return false;
-        values[is_back] = take->values[0];
+        values[is_back] = reading->values[0];
     }
-    memcpy(take->values, values, sizeof values);
+    memcpy(reading->values, values, sizeof values);
     return true;
 }
 
@@ -243,7 +243,7 @@ static void digest_cell(struct digest *digest, struct matrix_study *matrix,
         note_doubts(digest, figure, tally.doubts);
     for (size_t i = 0; i < tally.values.count; i++) {
         size_t known = digest->runs.count;
-        size_t run = index_of(&digest->runs, class, tally.takes[i]->run);
+        size_t run = index_of(&digest->runs, class, tally.readings[i]->run);
         struct run_sum *sum = run == known ? APPEND(digest->sums, known) : &digest->sums[run];
         sum->ns += tally.values.items[i];
         sum->ghz += matrix->clocks[column].ghz / matrix->clocks[column].count;
@@ -353,7 +353,7 @@ static bool check_request(struct matrix_study *matrix, const struct session *ses
     matrix->state = trial.state;
     return is_dry_run(session) ||
            check_memory_fits(session->topology, ABSENT,
-                             size * size * (192 + matrix->request.passes * sizeof(struct take)),
+                             size * size * (192 + matrix->request.passes * sizeof(struct reading)),
                              error);
 }
 

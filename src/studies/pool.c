@@ -24,11 +24,11 @@ void thin_for_pooling(struct measurement *measurement, size_t runs) {
 static void pool_step(struct step_samples *pool, const struct tally *tally, size_t index) {
     size_t total = pool->count;
     for (size_t run = 1; run < tally->values.count; run++)
-        total += ((const struct measurement *)tally->takes[run]->detail)->steps[index].count;
+        total += ((const struct measurement *)tally->readings[run]->detail)->steps[index].count;
     pool->ticks = allocated(reallocarray(pool->ticks, total, sizeof *pool->ticks));
     for (size_t run = 1; run < tally->values.count; run++) {
         const struct step_samples *step =
-            &((const struct measurement *)tally->takes[run]->detail)->steps[index];
+            &((const struct measurement *)tally->readings[run]->detail)->steps[index];
         memcpy(pool->ticks + pool->count, step->ticks, step->count * sizeof *step->ticks);
         pool->count += step->count;
         pool->batch = max_size(pool->batch, step->batch);
@@ -41,13 +41,13 @@ static void pool_step(struct step_samples *pool, const struct tally *tally, size
 }
 
 struct measurement pool_measurements(const struct tally *tally) {
-    struct measurement *first = tally->takes[0]->detail;
+    struct measurement *first = tally->readings[0]->detail;
     struct measurement pool = *first;
     *first = (struct measurement){0};
     for (size_t i = 0; i < pool.step_count; i++)
         pool_step(&pool.steps[i], tally, i);
     for (size_t run = 1; run < tally->values.count; run++) {
-        const struct measurement *other = tally->takes[run]->detail;
+        const struct measurement *other = tally->readings[run]->detail;
         pool.final_value += other->final_value;
         for (size_t role = 0; role < NAMED_ROLE_COUNT; role++)
             pool.sums[role] += other->sums[role];

@@ -41,10 +41,10 @@ doubt_set doubts_of_home(const struct topology *topology, int home) {
     return doubt_if(topology_node(topology, home)->side_cache_bytes, DOUBT_SIDE_CACHE);
 }
 
-void take_trial(struct take *take, const struct topology *topology, const struct trial *trial,
+void read_trial(struct reading *reading, const struct topology *topology, const struct trial *trial,
                 const struct measurement *measurement) {
-    take_measurement(take, measurement);
-    take->doubts |=
+    read_measurement(reading, measurement);
+    reading->doubts |=
         doubt_if(costs_as_local(trial, measurement), DOUBT_REMOTE_AS_LOCAL) |
         (trial->state == STATE_INVALID ? doubts_of_home(topology, trial->settings.home) : 0);
 }

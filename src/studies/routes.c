@@ -32,7 +32,7 @@ static double slice_s(const struct route *route) {
 }
 
 /* The opening slices empty the caches of the readers' lines, and are not counted. */
-static bool take_flow(struct figure *figure, struct session *session, struct take *take,
+static bool take_flow(struct figure *figure, struct session *session, struct reading *reading,
                       struct error *error) {
     const struct route *route = (const struct route *)figure;
     struct routes *routes = figure->study;
@@ -70,35 +70,35 @@ static bool take_flow(struct figure *figure, struct session *session, struct tak
         bytes_per_tick += traffic.bytes_per_tick;
         loads_per_tick += routes->is_loaded ? 1 / traffic.chase_ticks : 0;
     }
-    take->values[0] = bytes_per_tick * engine->timer.ticks_per_ns / (double)slices.clean;
-    take->values[1] = (double)slices.clean / loads_per_tick / engine->timer.ticks_per_ns;
-    take->doubts =
+    reading->values[0] = bytes_per_tick * engine->timer.ticks_per_ns / (double)slices.clean;
+    reading->values[1] = (double)slices.clean / loads_per_tick / engine->timer.ticks_per_ns;
+    reading->doubts =
         slices_doubts(&slices, SLICES) | doubts_of_home(session->topology, route->memory_node);
     return true;
 }
 
 /* A flushed line gives the latency of memory in a millisecond; a chase has to outgrow the caches.
  */
-static bool take_idle(struct figure *figure, struct session *session, struct take *take,
+static bool take_idle(struct figure *figure, struct session *session, struct reading *reading,
                       struct error *error) {
     static const struct sampling sampling = {
         .samples = 1024, .limit_s = 1, .blocks = 16, .least_batch = 8};
     const struct route *route = figure->study;
     int cpu = figure->cpus.ids[0];
-    take->doubts = doubts_of_home(session->topology, route->memory_node);
+    reading->doubts = doubts_of_home(session->topology, route->memory_node);
     if (session->port.no_flush_reason || session->port.flush_may_stop_short) {
         struct chaser chaser = {.cpu = cpu,
                                 .home = route->memory_node,
                                 .max_bytes = uncached_bytes(session->topology, &figure->cpus)};
         return (check_memory_fits(session->topology, chaser.home, chaser.max_bytes, error) ||
                 FAIL(error, STATUS_UNSUPPORTED, "too little memory to chase past the caches")) &&
-               chaser_take(&chaser, session, chaser.max_bytes, take, error);
+               chaser_take(&chaser, session, chaser.max_bytes, reading, error);
     }
     AUTO(measurement_free) struct measurement measurement = {0};
     if (!measure_on_pair(&session->engine, event_in_grid(OP_LOAD, STATE_INVALID), (int[]){cpu, cpu},
                          route->memory_node, &sampling, &measurement, error))
         return false;
-    take_measurement(take, &measurement);
+    read_measurement(reading, &measurement);
     return true;
 }
 
@@ -200,7 +200,7 @@ double routes_under_load(struct routes *routes, const struct session *session,
 
 static void schedule_once(struct schedule *schedule, struct figure *figure,
                           const struct session *session) {
-    if (!figure->take_count || figure->takes[figure->take_count - 1].run != session->run)
+    if (!figure->reading_count || figure->readings[figure->reading_count - 1].run != session->run)
         schedule_add(schedule, figure);
 }
 

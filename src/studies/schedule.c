@@ -63,25 +63,27 @@ bool schedule_take(const struct schedule *schedule, struct session *session, dou
     return take_in_order(schedule, figure_take, session, deadline_s, error);
 }
 
-/* A take that the pair moved in, or was otherwise disturbed, counts only if `counts_disturbed`. */
-static size_t takes_in(const struct figure *figure, size_t placement, bool counts_disturbed) {
+/* A reading that the pair moved in, or was otherwise disturbed, counts only if `counts_disturbed`.
+ */
+static size_t readings_in(const struct figure *figure, size_t placement, bool counts_disturbed) {
     size_t count = 0;
-    for (const struct take *take = figure->takes; take < figure->takes + figure->take_count; take++)
-        count += take->placement == placement && !has_doubt(take->doubts, DOUBT_CPUS_MOVED) &&
-                 (counts_disturbed || !(take->doubts & PASSING_DOUBTS));
+    for (const struct reading *reading = figure->readings;
+         reading < figure->readings + figure->reading_count; reading++)
+        count += reading->placement == placement && !has_doubt(reading->doubts, DOUBT_CPUS_MOVED) &&
+                 (counts_disturbed || !(reading->doubts & PASSING_DOUBTS));
     return count;
 }
 
 /* Half of its runs are enough to stand for a figure. */
 static bool is_covered(const struct figure *figure, size_t placement) {
-    return figure->skipped || 2 * takes_in(figure, placement, true) >= figure->run_count;
+    return figure->skipped || 2 * readings_in(figure, placement, true) >= figure->run_count;
 }
 
-/* A pair's placement is the one that has the most of its takes, among any that cover all its
+/* A pair's placement is the one that has the most of its readings, among any that cover all its
  * figures. If none does, the rest can only be had where the pair is now. */
 static void choose_placements(struct session *session, bool can_retake) {
     struct coverage {
-        size_t takes[MOST_PLACEMENTS];
+        size_t readings[MOST_PLACEMENTS];
         bool has_gap[MOST_PLACEMENTS];
     };
     AUTO_FREE struct coverage *coverages =
@@ -90,7 +92,7 @@ static void choose_placements(struct session *session, bool can_retake) {
         const struct figure *figure = session->figures[i];
         for (size_t placement = 0; figure_has_pair(figure) && placement < MOST_PLACEMENTS;
              placement++) {
-            coverages[figure->anchor].takes[placement] += takes_in(figure, placement, true);
+            coverages[figure->anchor].readings[placement] += readings_in(figure, placement, true);
             coverages[figure->anchor].has_gap[placement] |= !is_covered(figure, placement);
         }
     }
@@ -100,7 +102,7 @@ static void choose_placements(struct session *session, bool can_retake) {
         uint8_t best = anchor->current;
         for (uint8_t other = 0; other < anchor->placement_count; other++)
             if (coverage->has_gap[other] == coverage->has_gap[best]
-                    ? coverage->takes[other] > coverage->takes[best]
+                    ? coverage->readings[other] > coverage->readings[best]
                     : coverage->has_gap[best])
                 best = other;
         anchor->chosen = can_retake && coverage->has_gap[best] ? anchor->current : best;
@@ -108,13 +110,13 @@ static void choose_placements(struct session *session, bool can_retake) {
 }
 
 static bool needs_retake(const struct figure *figure, const struct session *session, size_t round) {
-    /* A long take meets some disturbance every time, so another would be no better. */
+    /* A long reading meets some disturbance every time, so another would be no better. */
     enum { ROUNDS_FOR_DISTURBED = 2 };
     size_t placement = figure_has_pair(figure) ? session->anchors.items[figure->anchor].chosen : 0;
     if (figure->skipped ||
-        has_doubt(figure->takes[figure->take_count - 1].doubts, DOUBT_TIME_LIMIT))
+        has_doubt(figure->readings[figure->reading_count - 1].doubts, DOUBT_TIME_LIMIT))
         return false;
-    return !is_covered(figure, placement) || (!takes_in(figure, placement, false) &&
+    return !is_covered(figure, placement) || (!readings_in(figure, placement, false) &&
                                               round < ROUNDS_FOR_DISTURBED && figure->cost_s < 0.3);
 }
 

@@ -18,7 +18,7 @@ double retake_deadline_s(const struct session *session, double start_s) {
 
 static bool check_any_was_taken(const struct session *session, struct error *error) {
     for (size_t i = 0; i < session->figure_count; i++)
-        if (session->figures[i]->take_count)
+        if (session->figures[i]->reading_count)
             return true;
     return !session->figure_count ||
            FAIL(error, STATUS_UNSUPPORTED, "%s", session->figures[0]->skipped);

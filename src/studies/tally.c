@@ -20,7 +20,7 @@ double values_median(const struct values *values) {
 }
 
 void tally_free(struct tally *tally) {
-    free(tally->takes);
+    free(tally->readings);
     values_free(&tally->values);
 }
 
@@ -40,8 +40,8 @@ static void drop_outvoted(struct tally *tally) {
         for (size_t i = 0, kept = 0; i < values->count; i++) {
             if (!is_near(values->items[i], median))
                 continue;
-            if (tally->takes)
-                tally->takes[kept] = tally->takes[i];
+            if (tally->readings)
+                tally->readings[kept] = tally->readings[i];
             values->items[kept++] = values->items[i];
         }
         values->count = near;
@@ -60,26 +60,26 @@ struct tally tally_of_runs(const struct values *runs) {
 /* The best first. */
 enum worth { CLEAN, DISTURBED, ELSEWHERE, ELSEWHERE_AND_DISTURBED, WITHHELD };
 
-static enum worth worth_of(const struct take *take, size_t which, size_t placement) {
-    if (isnan(take->values[which]))
+static enum worth worth_of(const struct reading *reading, size_t which, size_t placement) {
+    if (isnan(reading->values[which]))
         return WITHHELD;
-    return (enum worth)((take->placement == placement ? CLEAN : ELSEWHERE) +
-                        !!(take->doubts & PASSING_DOUBTS));
+    return (enum worth)((reading->placement == placement ? CLEAN : ELSEWHERE) +
+                        !!(reading->doubts & PASSING_DOUBTS));
 }
 
 static void add_up(struct tally *tally) {
     size_t count = tally->values.count;
     size_t doubted[DOUBT_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct take *take = tally->takes[i];
-        tally->half_interval += take->half_interval * take->half_interval;
-        tally->core_ghz += take->core_ghz;
-        tally->samples += take->samples;
-        tally->retaken += take->retaken;
-        tally->batch = max_size(tally->batch, take->batch);
-        tally->bystanders = max_size(tally->bystanders, take->bystanders);
-        for (enum doubt doubt = 0; take->doubts && doubt < DOUBT_COUNT; doubt++)
-            doubted[doubt] += has_doubt(take->doubts, doubt);
+        const struct reading *reading = tally->readings[i];
+        tally->half_interval += reading->half_interval * reading->half_interval;
+        tally->core_ghz += reading->core_ghz;
+        tally->samples += reading->samples;
+        tally->retaken += reading->retaken;
+        tally->batch = max_size(tally->batch, reading->batch);
+        tally->bystanders = max_size(tally->bystanders, reading->bystanders);
+        for (enum doubt doubt = 0; reading->doubts && doubt < DOUBT_COUNT; doubt++)
+            doubted[doubt] += has_doubt(reading->doubts, doubt);
     }
     tally->half_interval = sqrt(tally->half_interval / (double)count);
     tally->core_ghz /= (double)count;
@@ -88,22 +88,23 @@ static void add_up(struct tally *tally) {
 }
 
 struct tally tally_of(const struct figure *figure, const struct session *session, size_t which) {
-    const struct take *end = figure->takes + figure->take_count;
-    size_t placement = figure->take_count && figure_has_pair(figure)
+    const struct reading *end = figure->readings + figure->reading_count;
+    size_t placement = figure->reading_count && figure_has_pair(figure)
                            ? session->anchors.items[figure->anchor].chosen
                            : 0;
-    struct tally tally = {.takes = allocate(figure->take_count, sizeof(struct take *)),
-                          .runs = figure->take_count ? figure->run_count : 0};
+    struct tally tally = {.readings = allocate(figure->reading_count, sizeof(struct reading *)),
+                          .runs = figure->reading_count ? figure->run_count : 0};
     enum worth best = WITHHELD;
-    for (const struct take *take = figure->takes; take < end; take++)
-        best = worth_of(take, which, placement) < best ? worth_of(take, which, placement) : best;
-    for (const struct take *take = figure->takes; take < end; take++) {
+    for (const struct reading *reading = figure->readings; reading < end; reading++)
+        best =
+            worth_of(reading, which, placement) < best ? worth_of(reading, which, placement) : best;
+    for (const struct reading *reading = figure->readings; reading < end; reading++) {
         if (best == WITHHELD)
-            tally.doubts |= take->doubts;
-        if (best == WITHHELD || worth_of(take, which, placement) != best)
+            tally.doubts |= reading->doubts;
+        if (best == WITHHELD || worth_of(reading, which, placement) != best)
             continue;
-        tally.takes[tally.values.count] = take;
-        values_add(&tally.values, take->values[which]);
+        tally.readings[tally.values.count] = reading;
+        values_add(&tally.values, reading->values[which]);
     }
     drop_outvoted(&tally);
     add_up(&tally);

@@ -17,7 +17,7 @@ enum { TAKES = 3, CHAIN_ROUNDS = 256, CYCLE_ROUNDS = 48, MOST_ORDERS = 8 };
 
 enum subject { OF_LINES, OF_LEVEL, OF_PREFETCH, OF_CLOCK, OF_FLUSH };
 
-/* A take holds the engine's latency, then the plain chain's. */
+/* A reading holds the engine's latency, then the plain chain's. */
 struct check {
     struct figure figure;
     struct label name, level;
@@ -46,7 +46,7 @@ static bool run_chain(struct session *session, const struct figure *figure, stru
     return done;
 }
 
-static bool take_lines(struct figure *figure, struct session *session, struct take *take,
+static bool take_lines(struct figure *figure, struct session *session, struct reading *reading,
                        struct error *error) {
     static const struct sampling sampling = {.samples = 1024, .limit_s = 1, .blocks = 16};
     const struct check *check = (const struct check *)figure;
@@ -55,13 +55,13 @@ static bool take_lines(struct figure *figure, struct session *session, struct ta
     if (!measure_on_pair(&session->engine, event_in_grid(chain->operation, chain->state),
                          check->cpus, chain->home, &sampling, &measurement, error))
         return false;
-    take_measurement(take, &measurement);
-    return run_chain(session, figure, *chain, &take->values[1], error);
+    read_measurement(reading, &measurement);
+    return run_chain(session, figure, *chain, &reading->values[1], error);
 }
 
 /* A level is held against a plain cycle, unless a prefetcher learns that and makes it the faster.
  * The check for prefetching is against one whose order keeps changing. */
-static bool take_cycle(struct figure *figure, struct session *session, struct take *take,
+static bool take_cycle(struct figure *figure, struct session *session, struct reading *reading,
                        struct error *error) {
     const struct check *check = (const struct check *)figure;
     struct chaser *chaser = &((struct validate_study *)figure->study)->chaser;
@@ -69,15 +69,15 @@ static bool take_cycle(struct figure *figure, struct session *session, struct ta
     changing.order_count = min_size(MOST_ORDERS, session->port.line_bytes / sizeof(void *));
     double plain_ns = 0;
     double changing_ns = 0;
-    if (!chaser_take(chaser, session, check->chain.cycle_bytes, take, error) ||
+    if (!chaser_take(chaser, session, check->chain.cycle_bytes, reading, error) ||
         (check->subject == OF_LEVEL &&
          !run_chain(session, figure, check->chain, &plain_ns, error)) ||
         (check->to_bytes && check->subject != OF_CLOCK &&
          !run_chain(session, figure, changing, &changing_ns, error)))
         return false;
-    take->values[1] = changing_ns > 1.1 * plain_ns ? changing_ns : plain_ns;
+    reading->values[1] = changing_ns > 1.1 * plain_ns ? changing_ns : plain_ns;
     if (check->subject == OF_CLOCK)
-        take->values[0] *= take->core_ghz;
+        reading->values[0] *= reading->core_ghz;
     return true;
 }
 
@@ -181,7 +181,7 @@ struct finding {
     struct tally ours;
     double value, expected, tolerance; /* the last is either way */
     bool is_off;
-    bool is_always_off; /* in every take, and on the same side */
+    bool is_always_off; /* in every reading, and on the same side */
 };
 
 static void finding_free(struct finding *finding) {
@@ -201,14 +201,14 @@ static struct finding judge(const struct check *check, const struct session *ses
     const struct tally *ours = &finding.ours;
     AUTO(values_free) struct values ratios = {0};
     for (size_t i = 0; i < ours->values.count; i++)
-        values_add(&ratios, ours->takes[i]->values[1] / ours->values.items[i]);
-    const struct take *end = check->figure.takes + check->figure.take_count;
+        values_add(&ratios, ours->readings[i]->values[1] / ours->values.items[i]);
+    const struct reading *end = check->figure.readings + check->figure.reading_count;
     double fastest[2] = {NAN, NAN};
-    for (const struct take *take = check->figure.takes; take < end; take++)
+    for (const struct reading *reading = check->figure.readings; reading < end; reading++)
         for (size_t method = 0; method < 2; method++)
-            fastest[method] = fmin(fastest[method], take->values[method]);
-    /* On lines, each take is held against the chain that followed it, so that drift cancels. In a
-     * cache, a neighbour can only add, so each method's fastest take stands for it. */
+            fastest[method] = fmin(fastest[method], reading->values[method]);
+    /* On lines, each reading is held against the chain that followed it, so that drift cancels. In
+     * a cache, a neighbour can only add, so each method's fastest reading stands for it. */
     bool is_cycle = check->subject == OF_LEVEL || check->subject == OF_PREFETCH;
     finding.value = is_cycle ? fastest[0] : ours->value;
     finding.expected = is_cycle ? fastest[1] : ours->value * values_median(&ratios);
@@ -219,10 +219,10 @@ static struct finding judge(const struct check *check, const struct session *ses
     }
     int side = side_of(check, finding.value, finding.expected, finding.tolerance);
     finding.is_always_off = finding.is_off = side;
-    for (const struct take *take = check->figure.takes; take < end; take++)
+    for (const struct reading *reading = check->figure.readings; reading < end; reading++)
         finding.is_always_off &=
-            side == side_of(check, take->values[0],
-                            check->subject == OF_CLOCK ? finding.expected : take->values[1],
+            side == side_of(check, reading->values[0],
+                            check->subject == OF_CLOCK ? finding.expected : reading->values[1],
                             finding.tolerance);
     return finding;
 }

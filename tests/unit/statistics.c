@@ -22,11 +22,12 @@ START_TEST(the_interval_covers_the_truth_19_times_in_20) {
 }
 END_TEST
 
-static json_t *recorded(struct take *takes, size_t count) {
+static json_t *recorded(struct reading *readings, size_t count) {
     struct session session = {.engine = {.rig = &(struct rig){0}, .timer = {2, 1}}};
     AUTO(tally_free)
-    struct tally tally = tally_of(
-        &(struct figure){.takes = takes, .take_count = count, .run_count = count}, &session, 0);
+    struct tally tally =
+        tally_of(&(struct figure){.readings = readings, .reading_count = count, .run_count = count},
+                 &session, 0);
     json_t *record = json_pack("{s:[]}", "warnings");
     record_latency(record, record, &session, &tally);
     return record;
@@ -37,8 +38,8 @@ static json_t *recorded(struct take *takes, size_t count) {
 
 START_TEST(an_outvoted_run_is_in_no_statistic) {
     AUTO_JSON json_t *record = recorded(
-        (struct take[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ),
-                        TAKE(130, 200, 1, .doubts = 1U << DOUBT_COARSE_TIMER), TAKE(35, 5, 3, )},
+        (struct reading[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ),
+                           TAKE(130, 200, 1, .doubts = 1U << DOUBT_COARSE_TIMER), TAKE(35, 5, 3, )},
         4);
     ck_assert(get_number(record, "latency_ns") == 35 &&
               get_number(record, "latency_spread_ns") == 1);
@@ -49,20 +50,20 @@ START_TEST(an_outvoted_run_is_in_no_statistic) {
     ck_assert(get_number(record, "runs") == 4 && get_number(record, "outlying_runs") == 1 &&
               get_number(record, "samples") == 30);
     ck_assert(!has_warning(record, "coarse_timer"));
-    AUTO_JSON json_t *split = recorded(
-        (struct take[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ), TAKE(130, 1, 3, ), TAKE(131, 1, 3, )},
-        4);
+    AUTO_JSON json_t *split = recorded((struct reading[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ),
+                                                          TAKE(130, 1, 3, ), TAKE(131, 1, 3, )},
+                                       4);
     ck_assert_double_gt(get_number(split, "latency_spread_ns"), 50);
 }
 END_TEST
 
 START_TEST(a_clean_take_outweighs_any_disturbed_ones) {
     doubt_set busy = doubt_if(true, DOUBT_BUSY_CPU);
-    struct take takes[] = {TAKE(40, 1, 3, .doubts = busy), TAKE(41, 1, 3, .doubts = busy),
-                           TAKE(35, 1, 3, )};
-    AUTO_JSON json_t *record = recorded(takes, 3);
+    struct reading readings[] = {TAKE(40, 1, 3, .doubts = busy), TAKE(41, 1, 3, .doubts = busy),
+                                 TAKE(35, 1, 3, )};
+    AUTO_JSON json_t *record = recorded(readings, 3);
     ck_assert(get_number(record, "latency_ns") == 35 && !has_warning(record, "busy_cpu"));
-    AUTO_JSON json_t *disturbed = recorded(takes, 2);
+    AUTO_JSON json_t *disturbed = recorded(readings, 2);
     ck_assert(get_number(disturbed, "latency_ns") == 40.5 && has_warning(disturbed, "busy_cpu") &&
               has_doubt_code(disturbed, "busy_cpu"));
 }

@@ -9,7 +9,7 @@
 #include <stdalign.h>
 
 /* Lives on its thread's stack, so that it is on that thread's node and shares no line. */
-struct actor {
+struct worker {
     alignas(APART_BYTES) char own_memory[(LIVE_LINES + 1) * APART_BYTES];
     char *own_lines;
     uint32_t own_offsets[LIVE_LINES];
@@ -24,15 +24,16 @@ struct actor {
     uint64_t sum;
 };
 
-void actor_prepare(struct actor *actor, const struct hardware *hardware, const struct play *play,
-                   const struct line_set *lines, size_t thread);
+void worker_prepare(struct worker *worker, const struct hardware *hardware, const struct play *play,
+                    const struct line_set *lines, size_t thread);
 
-double actor_ticks_per_cycle(struct actor *actor, double gauge_ticks);
+double worker_ticks_per_cycle(struct worker *worker, double gauge_ticks);
 
 /* The cost to add back to a move whose baseline is subtracted. */
-double actor_local_ticks(struct actor *actor, const struct move *move, double gauge_ticks);
+double worker_local_ticks(struct worker *worker, const struct move *move, double gauge_ticks);
 
 /* Makes the move on the first `line_count` lines. Returns its window, or 0 if it is untimed. */
-uint64_t actor_move(struct actor *actor, const struct move *move, size_t line_count, size_t round);
+uint64_t worker_move(struct worker *worker, const struct move *move, size_t line_count,
+                     size_t round);
 
-uint64_t actor_baseline(struct actor *actor, const struct move *move);
+uint64_t worker_baseline(struct worker *worker, const struct move *move);
