@@ -14,14 +14,14 @@ PORT ?= $(notdir $(firstword $(if $(TARGET),$(wildcard platforms/$(subst powerpc
 OUR_CPPFLAGS := -D_GNU_SOURCE -DCCBENCH_VERSION='"$(VERSION)"' -Iinclude -Iplatforms \
 	$(shell $(PKG_CONFIG) --cflags hwloc jansson 2>/dev/null)
 OUR_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wconversion -Wshadow
-OUR_LIBS := $(shell $(PKG_CONFIG) --libs-only-L hwloc jansson 2>/dev/null) -lhwloc -lnuma -ljansson -lcsv -lm
+OUR_LIBS := $(shell $(PKG_CONFIG) --libs-only-L hwloc jansson 2>/dev/null) -lhwloc -lnuma -ljansson -lcsv -lm -ldl
 
 ifeq ($(COUNTERS),no)
 LEFT_OUT := src/counters/% src/cli/counters.c tests/unit/counters.c tests/tools/workload.c tests/tools/feed_samples.c
 OUR_CPPFLAGS += -DWITHOUT_COUNTERS
 else
 LEFT_OUT := src/cli/no_counters.c
-OUR_LIBS += -ldw -lelf -ldl
+OUR_LIBS += -ldw -lelf
 endif
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(filter-out $(LEFT_OUT),$(wildcard $(1)))))
@@ -53,19 +53,21 @@ $(BUILD)/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) $(LAST_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/%.o: %.S platforms/kernels.inc $(BUILD)/settings
+$(BUILD)/%.o: %.S platforms/kernels.inc platforms/operations.def $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) -Iplatforms $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 # This C is what gets timed or counted, so the user's flags must not reshape it.
 $(BUILD)/platforms/generic/port.o $(BUILD)/src/engine/chain.o $(BUILD)/src/counters/workloads.o: LAST_CFLAGS := -O2 -fno-unroll-loops -fno-sanitize=all
 
-examples: examples/matmul/matmul
+examples: examples/matmul/matmul examples/lock/split.so
+examples/lock/split.so: examples/lock/split.c include/ccbench_lock.h
+	$(CC) -O2 -shared -fPIC -Iinclude -o $@ $<
 examples/matmul/matmul: examples/matmul/matmul.c
 	$(CC) -O1 -g -fno-omit-frame-pointer -o $@ $<
 
 clean:
-	rm -rf $(BUILD) $(PROGRAM) examples/matmul/matmul
+	rm -rf $(BUILD) $(PROGRAM) examples/matmul/matmul examples/lock/split.so
 
 include packaging/install.mk
 include tests/tests.mk

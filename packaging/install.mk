@@ -2,9 +2,10 @@
 
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
+INCLUDEDIR ?= $(PREFIX)/include
 DOCDIR ?= $(DATADIR)/doc/ccbench
 GENERATED := man/man1/ccbench.1 bash-completion/completions/ccbench zsh/site-functions/_ccbench
-DOCUMENTS := README.md CHANGELOG.md INSTALL $(wildcard docs/*.md results/*.svg) examples/matmul/matmul.c
+DOCUMENTS := README.md CHANGELOG.md INSTALL $(wildcard docs/*.md results/*.svg) $(wildcard examples/*/*.c)
 DISTRIBUTION := ccbench-$(VERSION)
 
 # What prints the manual page and the completions. In a cross build, name an emulator in EMULATOR.
@@ -15,11 +16,12 @@ $(BUILD)/generated/%: $(PROGRAM)
 .PHONY: install uninstall dist deb
 install: $(PROGRAM) $(addprefix $(BUILD)/generated/,$(GENERATED))
 	install -D -m 755 $(PROGRAM) '$(DESTDIR)$(BINDIR)/ccbench'
+	install -D -m 644 include/ccbench_lock.h '$(DESTDIR)$(INCLUDEDIR)/ccbench_lock.h'
 	for file in $(GENERATED); do install -D -m 644 $(BUILD)/generated/$$file '$(DESTDIR)$(DATADIR)'/$$file || exit; done
 	for file in $(DOCUMENTS); do install -D -m 644 $$file '$(DESTDIR)$(DOCDIR)'/$$file || exit; done
 
 uninstall:
-	rm -f '$(DESTDIR)$(BINDIR)/ccbench'
+	rm -f '$(DESTDIR)$(BINDIR)/ccbench' '$(DESTDIR)$(INCLUDEDIR)/ccbench_lock.h'
 	for file in $(GENERATED); do rm -f '$(DESTDIR)$(DATADIR)'/$$file; done
 	for file in $(DOCUMENTS); do rm -f '$(DESTDIR)$(DOCDIR)'/$$file; done
 	[ ! -d '$(DESTDIR)$(DOCDIR)' ] || find '$(DESTDIR)$(DOCDIR)' -type d -empty -delete
@@ -27,7 +29,7 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/$(DISTRIBUTION).tar.gz --transform 'flags=r;s,^,$(DISTRIBUTION)/,' \
-		--sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --exclude=examples/matmul/matmul \
+		--sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --exclude=examples/matmul/matmul --exclude='*.so' \
 		Makefile README README.md INSTALL CHANGELOG.md LICENSE .clang-format .clang-tidy .flake8 \
 		docs examples include packaging platforms results scripts src tests
 

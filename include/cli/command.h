@@ -8,10 +8,11 @@
 struct invocation {
     const struct options *options;
     struct outputs outputs;
-    json_t *document;     /* a command adds its results here */
-    struct sources shown; /* or, to show other documents, puts them here */
-    bool is_written;      /* the command has seen to its own output */
-    int exit_status;      /* of a wrapped command */
+    json_t *document;          /* a command adds its results here */
+    struct sources shown;      /* or, to show other documents, puts them here */
+    bool is_written;           /* the command has seen to its own output */
+    struct lock_run *lock_run; /* what `locks` shares with its child */
+    int exit_status;           /* of a wrapped command */
 };
 
 struct command {
@@ -38,6 +39,9 @@ bool command_memory(struct invocation *invocation, struct session *session, stru
 bool command_contend(struct invocation *invocation, struct session *session, struct error *error);
 bool command_survey(struct invocation *invocation, struct session *session, struct error *error);
 bool command_doctor(struct invocation *invocation, struct session *session, struct error *error);
+bool command_locks(struct invocation *invocation, struct error *error);
+bool command_locks_here(struct invocation *invocation, struct session *session,
+                        struct error *error);
 bool command_report(struct invocation *invocation, struct error *error);
 bool command_compare(struct invocation *invocation, struct error *error);
 bool command_stat(struct invocation *invocation, struct error *error);
@@ -56,6 +60,9 @@ event_verifier verify_with_counters;
 
 /* Runs a study on this machine, or plans it for the one in --topology. */
 bool run_on_machine(struct invocation *invocation, struct error *error);
+
+/* What --level, -u, --width and --poll ask for. */
+struct trial_settings common_settings(const struct options *options);
 
 /* Reads --cpus where each CPU must be usable and named once. */
 bool read_distinct_cpus(const char *text, const struct topology *topology, struct cpu_list *cpus,

@@ -12,6 +12,7 @@ enum command_id {
     COMMAND_MATRIX,
     COMMAND_MEMORY,
     COMMAND_CONTEND,
+    COMMAND_LOCKS,
     COMMAND_SURVEY,
     COMMAND_DOCTOR,
     COMMAND_REPORT,
@@ -39,10 +40,10 @@ struct options {
     bool help, version, force, anonymous, dry_run, list;
     bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate, trust_flush;
     const char *steps, *topology, *atomics, *select, *cpus, *fence, *operations, *threads_list,
-        *cpu_model, *homes;
-    int64_t format, unit, level, placement;
+        *cpu_model, *homes, *think_list, *locks;
+    int64_t format, unit, level, placement, width, poll;
     int64_t threads, cpu[3], others_offset, samples, stride, printed, batch, home, runs, seed,
-        pairs, passes, set_size, think_ns, interval_ms, period, top;
+        pairs, passes, set_size, writers, critical_lines, interval_ms, period, top;
     int64_t memory_bytes;
     double precision, limit_s, budget_s, duration_s, fail_above, least_effect;
 };

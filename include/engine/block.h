@@ -8,7 +8,14 @@ struct block {
     size_t kept_count; /* rounds in which nothing was disturbed */
     uint16_t kept[MOST_BLOCK_ROUNDS];
     double elapsed_ns;
+    /* Where the headline has several waiters, how much sooner than the last the first was through,
+     * on average; otherwise NaN. */
+    double lead_ticks;
 };
+
+/* Marks those that took over `tolerance` times longer than the median, and an interrupt's time. */
+void mark_disturbed(const double *ticks, size_t count, double tolerance, const struct timer *timer,
+                    bool *disturbed);
 
 /* Ends early at `deadline_ns`. Fails on a stop signal. */
 bool block_play(struct engine *engine, struct script *script, size_t line_set, size_t rounds,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/index.h"
 #include "base/random.h"
 #include "engine/doubt.h"
 #include "engine/rig.h"
@@ -22,6 +23,8 @@ struct engine {
     struct core_clock *clocks;    /* by CPU number */
     double *kind_ticks_per_cycle; /* by kind of core: the fastest that one has settled at, or 0 */
     size_t cycles_laid;           /* it changes whenever the last cycle is lost */
+    struct index offset_pairs;    /* of CPUs, the lower first */
+    double *offsets_ns;           /* by pair: how far the second's timer is ahead */
     struct cpu_list awake;
     struct cpu_list upcoming; /* CPUs that will soon be needed, soonest first */
     size_t bystanders;        /* how many of those awake have no part in the present work */
@@ -35,6 +38,10 @@ double engine_now_ns(const struct engine *engine);
 
 /* How long to time a chain for, so that the timer's step hardly matters. */
 double engine_gauge_ticks(const struct engine *engine);
+
+/* The most loop turns of the random delay before a window, which makes a coarse timer round evenly.
+ */
+uint32_t engine_longest_delay(const struct engine *engine);
 
 /* What a flush adds to the load that follows it. The port must have a flush. */
 double engine_flush_effect_ns(struct engine *engine);

@@ -3,6 +3,7 @@
 /* The seam between the method and the machine: "play these moves, return the raw windows".
  * The real rig has pinned threads behind it; the tests put a simulated machine there. */
 
+#include "engine/locks.h"
 #include "engine/scenario.h"
 #include "machine/identity.h"
 #include "machine/topology.h"
@@ -17,9 +18,17 @@ struct watcher {
 struct move {
     struct watcher *watcher; /* may be null */
     size_t thread;           /* a place in the play's CPU list */
-    enum move_kind kind;
-    enum kernel kernel;
-    uint32_t value;        /* what a store, CAS or SWAP writes */
+    const struct operation_info *operation;
+    enum kernel kernel; /* the operation's own, or a form of it with a fence */
+    size_t width_bytes;
+    size_t name;       /* a place in the play's names */
+    size_t line_count; /* of a name that has several; else 0, and it acts on the round's lines */
+    uint32_t value;    /* what it writes or adds */
+    /* On a line that is waited on, each write leaves one more than the last. This is the number, in
+     * its round, of the write that the move makes or waits for; 0 on other lines. */
+    size_t write_number;
+    size_t group_size; /* on the first move of a group, how many it has; else 0 */
+    bool is_in_group;
     bool fails_odd_rounds; /* a CAS otherwise expects 0 */
     bool on_cycle;         /* a chase follows the laid cycle, not a line of its own */
     size_t evict_bytes;
@@ -32,6 +41,17 @@ struct move {
     double *window_ticks, *baseline_ticks;
     double local_ticks; /* out: one operation in a long chain on a line in L1; 0 for an empty
                            baseline */
+    /* In a timed group, for each round, by the clock of the move's own CPU: when the first move
+     * began, and when a thread's last ended. The rig gives these and the baseline, not the window.
+     */
+    double *begin_ticks, *end_ticks;
+};
+
+struct named_lines {
+    size_t count;            /* 1: each round draws some of the live lines */
+    size_t shuffled_count;   /* so many of several are taken in a new order in each round */
+    bool is_packed;          /* they follow one another, as in a buffer; otherwise, a page apart */
+    size_t writes_per_round; /* if it is waited on */
 };
 
 struct thread_report {
@@ -49,6 +69,11 @@ struct play {
     int home;
     size_t line_set; /* each number gives other lines, up to MOST_LINES / LIVE_LINES */
     size_t live_lines, lines_per_round;
+    struct named_lines names[MOST_NAMES];
+    size_t name_count;
+    bool is_line_by_line; /* no round, not even the first, draws more than one line of a name */
+    enum poll_way poll;
+    double settle_ticks; /* how long the waiters of a group poll before it begins */
     uint32_t initial_value;
     size_t rounds;
     uint64_t seed;
@@ -93,6 +118,7 @@ enum { CONTENDER_WINDOWS = 1024 };
 
 struct contender {
     uint64_t operations, attempts; /* they differ where a CAS failed or a flag was already set */
+    uint64_t handovers; /* operations that found another thread's write since this one's last */
     double elapsed_ticks;
     double running_ns; /* less than the elapsed time if it was descheduled */
     size_t window_count;
@@ -101,16 +127,45 @@ struct contender {
     double window_ticks[CONTENDER_WINDOWS];
 };
 
-/* Threads repeat one operation, thread i on the word at i * spacing_bytes. */
+/* Threads repeat one operation, thread i on the word at i * spacing_bytes; or they take a lock. */
 struct contest {
     const int *cpus;
     size_t thread_count;
     int home;
     size_t line_set, spacing_bytes;
     enum operation operation;
+    size_t writer_count; /* where it is a load, so many of the first threads increment instead */
+    const struct lock_type *lock; /* if not null, it stands in for the operation */
+    size_t critical_lines;        /* written while it is held */
     double think_ticks, duration_ticks;
     struct contender *contenders; /* out */
     bool adds_up;                 /* out: the final values are what the operations must have left */
+};
+
+static inline enum operation contest_operation(const struct contest *contest, size_t rank) {
+    return rank < contest->writer_count && !writes_word(&operations[contest->operation])
+               ? OP_FAI
+               : contest->operation;
+}
+
+enum { MOST_LOCK_ROUNDS = 512 };
+
+/* Two threads take a lock in turn, or one alone takes it over and over. */
+struct lock_turns {
+    const struct lock_type *lock;
+    const int *cpus;
+    size_t thread_count;
+    int home;
+    size_t line_set;
+    /* If so, each waits for the other to let go, and a window runs from the release, by one's
+     * clock, to the end of the acquire, by the other's. If not, it holds an acquire and a release.
+     */
+    bool hands_over;
+    double settle_ticks, limit_ticks;
+    uint32_t longest_delay;
+    size_t rounds;                         /* out: fewer, if the time ran out */
+    double window_ticks[MOST_LOCK_ROUNDS]; /* out: less an empty window */
+    bool excludes;                         /* out: no waiter got in while the lock was held */
 };
 
 /* The second method: a plain chain of dependent operations, timed by the system's clock. It shares
@@ -146,6 +201,7 @@ struct rig_operations {
     bool (*lay_cycle)(struct rig *rig, struct cycle *cycle, struct error *error);
     bool (*run_traffic)(struct rig *rig, struct traffic *traffic, struct error *error);
     bool (*run_contest)(struct rig *rig, struct contest *contest, struct error *error);
+    bool (*run_lock_turns)(struct rig *rig, struct lock_turns *turns, struct error *error);
     bool (*run_chain)(struct rig *rig, struct chain *chain, struct error *error);
     /* Fails if memory has left its node; `verified` is false if the kernel would not say. */
     bool (*verify_memory)(struct rig *rig, bool *verified, struct error *error);

@@ -32,6 +32,8 @@ struct measurement {
     size_t step_count, headline;
     double latency_ns, half_interval_ns;
     double local_ns; /* the same operation on a line in L1; 0 if there is no such thing */
+    double lead_ns;  /* by which the first of several waiters is ahead of the last; else NaN */
+    double clock_offset_ns; /* the largest that was taken out of a window */
     double core_ghz;
     size_t retaken, lines_used;
     size_t page_bytes; /* of a chase */

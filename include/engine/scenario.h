@@ -2,48 +2,7 @@
 
 /* A scenario is data: steps, each a role and an operation. One runner plays them all. */
 
-#include "base/error.h"
-#include "port.h"
-
-enum operation {
-    OP_LOAD,
-    OP_STORE,
-    OP_CAS,
-    OP_FAI,
-    OP_TAS,
-    OP_SWAP,
-    OP_FLUSH,
-    OP_LFENCE,
-    OP_SFENCE,
-    OP_MFENCE,
-    OP_PAUSE,
-    OP_NOP,
-    OP_EMPTY,
-    OP_RELOAD,
-    OP_CHASE,
-    OP_PINGPONG_CAS,
-    OP_PINGPONG_STORE,
-    OP_EVICT,
-    OP_COUNT,
-};
-
-/* The six operations of the grid come first, then the rest of those that --steps takes. */
-enum { GRID_OPERATION_COUNT = OP_SWAP + 1, USER_OPERATION_COUNT = OP_NOP + 1 };
-
-enum move_kind {
-    MOVE_LINES,  /* on each of the round's lines */
-    MOVE_CHAIN,  /* many times over, touching none of them */
-    MOVE_VOLLEY, /* to and fro with the other thread */
-    MOVE_EVICT,  /* pushes the lines out of this core's nearer caches */
-};
-
-struct operation_info {
-    const char *name, *words;
-    enum move_kind kind;
-    enum kernel kernel;
-    bool writes;
-};
-extern const struct operation_info operations[OP_COUNT];
+#include "engine/operation.h"
 
 enum line_state {
     STATE_MODIFIED,
@@ -58,6 +17,10 @@ enum line_state {
 /* Lower case; null for STATE_NONE, which is that of events with no line in a known state. */
 extern const char *const state_names[STATE_COUNT + 1];
 
+static inline bool is_cached(enum line_state state) {
+    return state != STATE_INVALID && state != STATE_NONE;
+}
+
 enum role {
     ROLE_X,
     ROLE_Y,
@@ -69,6 +32,10 @@ enum role {
 };
 enum { NAMED_ROLE_COUNT = ROLE_Z + 1 };
 extern const char *const role_names[ROLE_COUNT];
+
+static inline bool is_one_thread(enum role role) {
+    return (size_t)role < NAMED_ROLE_COUNT;
+}
 
 enum manner {
     IN_TURN,
@@ -103,23 +70,39 @@ extern const size_t event_count;
 bool event_find(const char *text, const struct event **event, struct error *error);
 const struct event *event_in_grid(enum operation operation, enum line_state state);
 
-enum { MAX_STEPS = 32 };
+const struct event *event_named(const char *name);
+
+enum { MAX_STEPS = 32, MOST_NAMES = 8, LONGEST_NAME = 23, MOST_NAMED_LINES = 64 };
 
 struct step {
     enum role role;
+    enum role but_role; /* left out where `role` is many threads; ROLE_COUNT if none is */
     enum operation operation;
     bool timed;
+    size_t name, line_count;        /* it acts on so many lines of one of the scenario's names */
+    size_t group;                   /* neighbours with the same number, unless 0, share a window */
+    size_t word_start, word_length; /* in the text */
 };
 
 struct scenario {
     struct event event;
     struct step steps[MAX_STEPS];
     size_t step_count;
+    char names[MOST_NAMES][LONGEST_NAME + 1]; /* of lines; "" is the unnamed one */
+    size_t name_count;
     size_t headline; /* the last timed step */
     size_t least_threads;
 };
 
 struct scenario scenario_of_event(const struct event *event);
 
-/* 'x:store (y:load) z:cas'. Steps in brackets are not timed. `steps` must outlive the scenario. */
+/* '(x:store@data*16) {x:store@flag y:wait@flag y:load@data*16}'. Steps in brackets are not timed,
+ * and those in braces are timed together. `steps` must outlive the scenario. */
 bool scenario_of_steps(const char *steps, struct scenario *scenario, struct error *error);
+
+/* For the reader: makes a group of each wait and the write that it is for, and checks all groups.
+ */
+bool join_waits(struct scenario *scenario, struct error *error);
+
+/* Puts the step's place and word before the error's message. Returns false. */
+bool blame_step(const struct scenario *scenario, size_t index, struct error *error);

@@ -12,6 +12,8 @@ struct script {
     struct cpu_list cpus;
     const struct trial *trial;
     size_t line_set_count;
+    double
+        *offset_ticks; /* by move: how far its CPU's clock is ahead of that of its group's first */
     double gauged_at_ns; /* when a play last timed the core clocks and the local costs */
 };
 

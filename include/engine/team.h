@@ -26,8 +26,17 @@ bool team_run(struct team *team, const int *cpus, size_t count, team_job *job, v
 /* From now on, the threads on these CPUs spin on a line of their own whenever they have no job. */
 bool team_keep_awake(struct team *team, const struct cpu_list *cpus, struct error *error);
 
-/* For jobs: waits until *word is at least `wanted`, and returns it. It spins at first, then naps
- * so that a busy machine can run the thread that it waits for. */
+/* Zeroed at the start of a wait. */
+struct patience {
+    double spinning_since_ns;
+    size_t naps;
+};
+
+/* For jobs that spin, now and then. After a while it naps, so that a busy machine can run the
+ * thread that is waited for. */
+void team_bide(struct team *team, struct patience *patience);
+
+/* For jobs: waits until *word is at least `wanted`, and returns it. */
 uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted);
 
 /* For jobs: returns, in all threads at one moment, once `count` have called it with `arrivals`,

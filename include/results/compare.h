@@ -11,7 +11,7 @@
 void reduce_to_figures(json_t *document);
 
 figure_finder figures_of_event, figures_of_table, figures_of_matrix, figures_of_memory,
-    figures_of_contend;
+    figures_of_contend, figures_of_locks, figures_of_transfers;
 
 /* Empty if the two are the same quantity, and otherwise how they differ. */
 struct label unlike_conditions(const json_t *figure, const json_t *other);

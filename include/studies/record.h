@@ -26,6 +26,9 @@ void record_trial(json_t *record, const struct session *session, const struct tr
 /* How much it costs; nulls if nothing has been measured. */
 void record_latency(json_t *result, json_t *record, const struct session *session,
                     const struct tally *tally);
+/* For a window that crosses threads: the first waiter's time, and the clocks' offset, if any. */
+void record_waiters(json_t *record, const struct measurement *measurement);
+
 void record_observation(json_t *record, const struct observation *observation);
 
 /* Adds their codes to the record's `doubts`, and their remedies to the result's warnings. */

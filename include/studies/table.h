@@ -9,13 +9,14 @@ extern const char *const homing_names[HOMING_COUNT];
 
 struct table_request {
     bool homings[HOMING_COUNT]; /* a table for each */
-    enum cache_level level;
+    struct trial_settings settings;
     size_t pairs;
     double precision;
 };
 
 #define DEFAULT_TABLE_REQUEST                                                                      \
-    ((struct table_request){.homings = {true}, .pairs = 3, .precision = 0.01})
+    ((struct table_request){                                                                       \
+        .homings = {true}, .settings = DEFAULT_TRIAL_SETTINGS, .pairs = 3, .precision = 0.01})
 
 struct study *table_study(const struct session *session, const struct table_request *request,
                           struct error *error);

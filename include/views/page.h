@@ -52,6 +52,7 @@ struct heat_map {
 struct point {
     double x, y;
     bool is_doubtful;
+    double error; /* how far y may be off, either way; NaN or 0 if that is not known */
 };
 
 struct series {

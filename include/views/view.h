@@ -25,6 +25,14 @@ bool is_doubtful(const struct view *view, const json_t *record);
 /* The figure, after the mark of doubt if the record has earned one. */
 struct label marked_label(const struct view *view, const json_t *record, struct label figure);
 
+/* The same for a value, with as many digits as its uncertainty earns. That may be NaN. */
+struct label figure_label(const struct view *view, const json_t *record, double value,
+                          double uncertainty);
+
+/* An object that has, under each value of `key` as text, the list of the records with that value.
+ */
+json_t *records_by(const json_t *records, const char *key);
+
 /* Says what the mark means, and why, if any record in the result's list has it. */
 void say_doubts(const struct view *view, const char *list);
 
@@ -70,6 +78,8 @@ void view_table(const struct view *view);
 void view_matrix(const struct view *view);
 void view_memory(const struct view *view);
 void view_contend(const struct view *view);
+void view_locks(const struct view *view);
+void view_transfers(const struct view *view);
 void view_survey(const struct view *view);
 void view_doctor(const struct view *view);
 void view_comparison(const struct view *view);

@@ -3,8 +3,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-PORT_KERNEL_SET(with_lse);
-PORT_KERNEL_SET(with_llsc);
+#define KERNEL_SET with_lse
+#include "kernel_table.inc"
+#define KERNEL_SET with_llsc
+#include "kernel_table.inc"
 
 bool port_open(const char *atomics, struct port *port) {
     enum { HAS_LSE = 1 << 8 };
@@ -16,6 +18,8 @@ bool port_open(const char *atomics, struct port *port) {
         .timer = "cntvct_el0",
         .atomics = uses_lse ? "lse" : "llsc",
         .kernels = uses_lse ? with_lse : with_llsc,
+        .lacks = {[KERNEL_DEMOTE] = "AArch64 has no instruction that demotes a line"},
+        .widest_bytes = 16,
         .cycles_per_link = 1,
         .line_bytes = (size_t)4 << (cache_type >> 16 & 0xF),
         .flush_may_stop_short = true,

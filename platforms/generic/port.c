@@ -10,7 +10,8 @@
 /* Hides a value from the optimiser, at no cost. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
-PORT_KERNEL_SET(builtins);
+#define KERNEL_SET builtins
+#include "kernel_table.inc"
 
 uint64_t port_ticks(void) {
     struct timespec now;
@@ -27,21 +28,8 @@ void port_relax(void) {
     __atomic_signal_fence(ORDER);
 }
 
-static inline void drain(void) {
+void port_drain(void) {
     __atomic_thread_fence(ORDER);
-}
-
-static inline uint32_t load(const uint32_t *word) {
-    return __atomic_load_n(word, __ATOMIC_RELAXED);
-}
-
-static inline void store(volatile uint32_t *word, uint64_t value) {
-    *word = (uint32_t)value;
-}
-
-static inline uint32_t compare_and_swap(volatile uint32_t *word, uint64_t expected,
-                                        uint64_t value) {
-    return __sync_val_compare_and_swap(word, (uint32_t)expected, (uint32_t)value);
 }
 
 #define PARAMETERS                                                                                 \
@@ -49,18 +37,22 @@ static inline uint32_t compare_and_swap(volatile uint32_t *word, uint64_t expect
         __attribute__((unused)) uint64_t value, __attribute__((unused)) uint64_t expected,         \
         uint64_t *total
 
-#define KERNEL(name, first_sum, body, apart)                                                       \
-    uint64_t builtins_bare_##name(PARAMETERS) {                                                    \
+#define UNTIMED(function, first_sum, body)                                                         \
+    uint64_t function(PARAMETERS) {                                                                \
         uint64_t sum = first_sum;                                                                  \
         for (uint64_t i = 0; i < count; i++) {                                                     \
             body;                                                                                  \
         }                                                                                          \
         *total = sum;                                                                              \
         return 0;                                                                                  \
-    }                                                                                              \
+    }
+
+#define KERNEL(name, first_sum, plain_body, body, apart)                                           \
+    UNTIMED(builtins_plain_##name, first_sum, plain_body)                                          \
+    UNTIMED(builtins_bare_##name, first_sum, body)                                                 \
     uint64_t builtins_timed_##name(PARAMETERS) {                                                   \
         uint64_t sum = first_sum;                                                                  \
-        drain();                                                                                   \
+        DRAIN;                                                                                     \
         uint64_t start = port_ticks();                                                             \
         for (uint64_t i = 0; i < count; i++) {                                                     \
             body;                                                                                  \
@@ -72,54 +64,62 @@ static inline uint32_t compare_and_swap(volatile uint32_t *word, uint64_t expect
         return ticks;                                                                              \
     }
 
-#define FOUR_TIMES(body)                                                                           \
-    body;                                                                                          \
-    body;                                                                                          \
-    body;                                                                                          \
-    body
-#define LINE_KERNEL(name, operation)                                                               \
-    KERNEL(name, 0, uint32_t *word = (uint32_t *)((char *)base + offsets[i]);                      \
-           operation, port_wait())
-#define CHAIN_KERNEL(name, operation)                                                              \
-    KERNEL(name, (uintptr_t)base, FOUR_TIMES(FOUR_TIMES(operation; OPAQUE(sum))), )
-#define VOLLEY_KERNEL(name, operation) KERNEL(name, 0, operation; expected += 2, )
-
-/* The macros take statements, which the formatter does not understand. */
+/* The macros take statements and types, which the formatter and the analyser do not understand. */
 // clang-format off
-LINE_KERNEL(load, sum += load(word))
-LINE_KERNEL(load_lfence, sum += load(word); __atomic_thread_fence(__ATOMIC_ACQUIRE))
-LINE_KERNEL(load_mfence, sum += load(word); drain())
-LINE_KERNEL(store, store(word, value); drain())
-LINE_KERNEL(store_buffered, store(word, value))
-LINE_KERNEL(store_sfence, store(word, value); __atomic_thread_fence(__ATOMIC_RELEASE))
-LINE_KERNEL(store_mfence, store(word, value); drain())
-LINE_KERNEL(store_double, store(word, value); store(word + expected / sizeof *word, value))
-LINE_KERNEL(cas, sum += compare_and_swap(word, expected, value))
-LINE_KERNEL(fai, sum += __atomic_fetch_add(word, 1, ORDER))
-LINE_KERNEL(tas, sum += __atomic_exchange_n((uint8_t *)word, 0xFF, ORDER))
-LINE_KERNEL(swap, sum += __atomic_exchange_n(word, (uint32_t)value, ORDER))
-LINE_KERNEL(flush, OPAQUE(word); __builtin_trap())
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DRAIN __atomic_thread_fence(ORDER)
+#define AT_LINE(type) typedef type unit; volatile unit *word = (unit *)((char *)base + offsets[i])
+#define SIZED_KERNEL(name, type, operation, finish) \
+    KERNEL(name, 0, AT_LINE(type); operation, AT_LINE(type); operation; finish, port_wait())
+#define LINE_KERNEL(name, operation, finish) \
+    SIZED_KERNEL(name##_1, uint8_t, operation, finish) \
+    SIZED_KERNEL(name##_2, uint16_t, operation, finish) \
+    SIZED_KERNEL(name##_4, uint32_t, operation, finish) \
+    SIZED_KERNEL(name##_8, uint64_t, operation, finish)
+#define FOUR_TIMES(body) body; body; body; body
+#define CHAIN_KERNEL(name, operation) \
+    KERNEL(name##_4, (uintptr_t)base, operation; OPAQUE(sum), FOUR_TIMES(FOUR_TIMES(operation; OPAQUE(sum))), )
+// NOLINTEND(bugprone-macro-parentheses)
+
+LINE_KERNEL(load, sum += *word, )
+LINE_KERNEL(load_lfence, sum += *word, __atomic_thread_fence(__ATOMIC_ACQUIRE))
+LINE_KERNEL(load_mfence, sum += *word, DRAIN)
+LINE_KERNEL(store, *word = (unit)value, DRAIN)
+LINE_KERNEL(store_buffered, *word = (unit)value, )
+LINE_KERNEL(store_sfence, *word = (unit)value, __atomic_thread_fence(__ATOMIC_RELEASE))
+LINE_KERNEL(store_mfence, *word = (unit)value, DRAIN)
+LINE_KERNEL(store_double, *word = (unit)value; word[expected / sizeof *word] = (unit)value, )
+LINE_KERNEL(cas, sum += __sync_val_compare_and_swap(word, (unit)expected, (unit)value), )
+LINE_KERNEL(fai, sum += __atomic_fetch_add(word, (unit)value, ORDER), )
+LINE_KERNEL(tas, sum += __atomic_exchange_n(word, 0xFF, ORDER), )
+LINE_KERNEL(swap, sum += __atomic_exchange_n(word, (unit)value, ORDER), )
+LINE_KERNEL(load_acquire, sum += __atomic_load_n(word, __ATOMIC_ACQUIRE), )
+LINE_KERNEL(store_release, __atomic_store_n(word, (unit)value, __ATOMIC_RELEASE), DRAIN)
 CHAIN_KERNEL(chase, sum = *(const uintptr_t *)(uintptr_t)sum) // NOLINT(performance-no-int-to-ptr)
 CHAIN_KERNEL(cycles, sum ^= count)
 CHAIN_KERNEL(lfence, __atomic_thread_fence(__ATOMIC_ACQUIRE))
 CHAIN_KERNEL(sfence, __atomic_thread_fence(__ATOMIC_RELEASE))
-CHAIN_KERNEL(mfence, drain())
-CHAIN_KERNEL(pause, __builtin_trap())
+CHAIN_KERNEL(mfence, DRAIN)
 CHAIN_KERNEL(nop, __asm__ volatile("nop"))
 CHAIN_KERNEL(empty, )
-VOLLEY_KERNEL(volley_cas, while (compare_and_swap(base, expected, expected + 1) != expected) {})
-VOLLEY_KERNEL(volley_store, while (load(base) != expected) {} store(base, expected + 1))
 // clang-format on
 
 bool port_open(const char *atomics, struct port *port) {
+    const char *no_hints = "C has no cache hint that is sure to be carried out";
     *port = (struct port){
         .name = "generic",
         .timer = "clock_gettime",
         .atomics = "builtin",
         .kernels = builtins,
         .cycles_per_link = 1,
-        .no_flush_reason = "C has no instruction that flushes a line",
-        .no_pause_reason = "C has no spin hint",
+        .lacks = {[KERNEL_FLUSH] = "C has no instruction that flushes a line",
+                  [KERNEL_PAUSE] = "C has no spin hint",
+                  [KERNEL_PREFETCH] = no_hints,
+                  [KERNEL_PREFETCHW] = no_hints,
+                  [KERNEL_STORE_NT] = no_hints,
+                  [KERNEL_WRITEBACK] = no_hints,
+                  [KERNEL_DEMOTE] = no_hints},
+        .widest_bytes = 8,
     };
     return !atomics || strcmp(atomics, port->atomics) == 0;
 }

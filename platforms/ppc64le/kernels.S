@@ -4,9 +4,11 @@
 .abiversion 2
 .machine power8
 
-.macro m_enter
-.endm
-.macro m_leave
+#include "kernels.inc"
+
+.macro m_enter width
+    .endm
+.macro m_leave width
     blr
 .endm
 .macro m_begin
@@ -45,61 +47,100 @@
 .macro m_drain
     sync
 .endm
+.macro m_flush_fence
+    sync
+.endm
+/* `s` stands for the width in an instruction's name. */
+.macro m_sized operation, width
+    .if \width == 1
+    \operation \width, b, lbz
+    .elseif \width == 2
+    \operation \width, h, lhz
+    .elseif \width == 4
+    \operation \width, w, lwz
+    .else
+    \operation \width, d, ld
+    .endif
+.endm
 
-.macro op_load
-    lwz 12, 0(10)
+provides load, 1+2+4+8
+.macro op_load width, s, load
+    \load 12, 0(10)
     add 9, 9, 12
 .endm
-.macro op_store
-    stw 6, 0(10)
+provides store, 1+2+4+8
+.macro op_store width, s, load
+    st\s 6, 0(10)
 .endm
-.macro op_store_beyond
-    stwx 6, 10, 7
+.macro op_store_beyond width, s, load
+    st\s\()x 6, 10, 7
 .endm
-
-/* lwsync before and isync after make these acquire and release, as a lock needs them. */
-.macro op_cas
+/* lwsync before and isync after make the atomics acquire and release, as a lock needs them. */
+provides cas, 1+2+4+8
+.macro op_cas width, s, load
     lwsync
-1:  lwarx 12, 0, 10
-    cmpw 12, 7
+    1:  l\s\()arx 12, 0, 10
+    cmpd 12, 7
     bne 2f
-    stwcx. 6, 0, 10
+    st\s\()cx. 6, 0, 10
     bne 1b
 2:  isync
     add 9, 9, 12
 .endm
-.macro op_fai
+provides fai, 1+2+4+8
+.macro op_fai width, s, load
     lwsync
-1:  lwarx 12, 0, 10
-    addi 0, 12, 1
-    stwcx. 0, 0, 10
+1:  l\s\()arx 12, 0, 10
+    add 0, 12, 6
+    st\s\()cx. 0, 0, 10
     bne 1b
     isync
     add 9, 9, 12
 .endm
-.macro op_tas
+.macro exchange written, s
+    lwsync
+1:  l\s\()arx 12, 0, 10
+    st\s\()cx. \written, 0, 10
+    bne 1b
+    isync
+    add 9, 9, 12
+.endm
+provides tas, 1+2+4+8
+.macro op_tas width, s, load
     li 0, 0xFF
-    lwsync
-1:  lbarx 12, 0, 10
-    stbcx. 0, 0, 10
-    bne 1b
-    isync
-    add 9, 9, 12
+    exchange 0, \s
 .endm
-.macro op_swap
-    lwsync
-1:  lwarx 12, 0, 10
-    stwcx. 6, 0, 10
-    bne 1b
-    isync
-    add 9, 9, 12
+provides swap, 1+2+4+8
+.macro op_swap width, s, load
+    exchange 6, \s
 .endm
-.macro op_flush
+provides flush
+.macro op_flush spelling:vararg
     dcbf 0, 10
 .endm
-.macro op_flush_fence
-    sync
+provides load_acquire, 1+2+4+8
+.macro op_load_acquire spelling:vararg
+    op_load \spelling
+    lwsync
 .endm
+provides store_release, 1+2+4+8
+.macro op_store_release spelling:vararg
+    lwsync
+    op_store \spelling
+.endm
+provides prefetch
+.macro op_prefetch spelling:vararg
+    dcbt 0, 10
+.endm
+provides prefetchw
+.macro op_prefetchw spelling:vararg
+    dcbtst 0, 10
+.endm
+provides writeback
+.macro op_writeback spelling:vararg
+    dcbst 0, 10
+.endm
+
 .macro op_load_fence
     lwsync
 .endm
@@ -124,24 +165,6 @@
 .macro op_cycles
     subf 9, 8, 9
 .endm
-.macro op_volley_cas
-    addi 0, 7, 1
-1:  lwarx 12, 0, 3
-    cmpw 12, 7
-    bne 1b
-    stwcx. 0, 0, 3
-    bne 1b
-    addi 7, 7, 2
-.endm
-.macro op_volley_store
-    addi 0, 7, 1
-1:  lwz 12, 0(3)
-    cmpw 12, 7
-    bne 1b
-    stw 0, 0(3)
-    addi 7, 7, 2
-.endm
-
-#include "kernels.inc"
 
 kernel_set with_reservations
+port_functions

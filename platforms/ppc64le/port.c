@@ -3,7 +3,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-PORT_KERNEL_SET(with_reservations);
+#define KERNEL_SET with_reservations
+#include "kernel_table.inc"
 
 bool port_open(const char *atomics, struct port *port) {
     *port = (struct port){
@@ -11,6 +12,9 @@ bool port_open(const char *atomics, struct port *port) {
         .timer = "the time base",
         .atomics = "lwarx",
         .kernels = with_reservations,
+        .lacks = {[KERNEL_STORE_NT] = "POWER has no store that passes the caches by",
+                  [KERNEL_DEMOTE] = "POWER has no instruction that demotes a line"},
+        .widest_bytes = 8,
         .cycles_per_link = 2, /* a dependent subtraction, from POWER8 to Power10 */
         .line_bytes = getauxval(AT_DCACHEBSIZE),
     };

@@ -1,10 +1,12 @@
 /* %i0 base, %i1 offsets, %i2 count, %i3 value, %i4 expected, %i5 where the sum goes,
  * %l0 sum, %l1 the line, %l2 the first clock reading, %l3 to %l5 scratch. */
 
-.macro m_enter
+#include "kernels.inc"
+
+.macro m_enter width
     save %sp, -176, %sp
 .endm
-.macro m_leave
+.macro m_leave width
     ret
     restore
 .endm
@@ -48,47 +50,78 @@
 .macro m_drain
     membar #StoreLoad
 .endm
+.macro m_flush_fence
+.endm
+.macro m_sized operation, width
+    .if \width == 1
+    \operation ldub, stb, none
+    .elseif \width == 2
+    \operation lduh, sth, none
+    .elseif \width == 4
+    \operation lduw, stw, cas
+    .else
+    \operation ldx, stx, casx
+    .endif
+.endm
 
-.macro op_load
-    lduw [%l1], %l3
+provides load, 1+2+4+8
+.macro op_load load, store, cas
+    \load [%l1], %l3
     add %l0, %l3, %l0
 .endm
-.macro op_store
-    stw %i3, [%l1]
+provides store, 1+2+4+8
+.macro op_store load, store, cas
+    \store %i3, [%l1]
 .endm
-.macro op_store_beyond
-    stw %i3, [%l1 + %i4]
+.macro op_store_beyond load, store, cas
+    \store %i3, [%l1 + %i4]
 .endm
-.macro op_cas
+provides cas, 4+8
+.macro op_cas load, store, cas
     mov %i3, %l3
-    cas [%l1], %i4, %l3
+    \cas [%l1], %i4, %l3
     add %l0, %l3, %l0
 .endm
 /* There is no fetch-and-add. */
-.macro op_fai
-1:  lduw [%l1], %l4
-    add %l4, 1, %l3
-    cas [%l1], %l4, %l3
+provides fai, 4+8
+.macro op_fai load, store, cas
+1:  \load [%l1], %l4
+    add %l4, %i3, %l3
+    \cas [%l1], %l4, %l3
     cmp %l3, %l4
-    bne,pn %icc, 1b
+    bne,pn %xcc, 1b
     nop
     add %l0, %l3, %l0
 .endm
-.macro op_tas
+provides tas, 1
+.macro op_tas spelling:vararg
     ldstub [%l1], %l3
     add %l0, %l3, %l0
 .endm
-.macro op_swap
+provides swap, 4
+.macro op_swap spelling:vararg
     mov %i3, %l3
     swap [%l1], %l3
     add %l0, %l3, %l0
 .endm
-/* User mode has no data flush. The port says so, and a call must not pass for one. */
-.macro op_flush
-    illtrap 0
+/* Linux runs with total store order, so plain accesses acquire and release. */
+provides load_acquire, 1+2+4+8
+.macro op_load_acquire spelling:vararg
+    op_load \spelling
 .endm
-.macro op_flush_fence
+provides store_release, 1+2+4+8
+.macro op_store_release spelling:vararg
+    op_store \spelling
 .endm
+provides prefetch
+.macro op_prefetch spelling:vararg
+    prefetch [%l1], 0
+.endm
+provides prefetchw
+.macro op_prefetchw spelling:vararg
+    prefetch [%l1], 2
+.endm
+
 .macro op_load_fence
     membar #LoadLoad
 .endm
@@ -111,24 +144,6 @@
 .macro op_cycles
     add %l0, %i5, %l0
 .endm
-.macro op_volley_cas
-1:  add %i4, 1, %l3
-    cas [%i0], %i4, %l3
-    cmp %l3, %i4
-    bne,pn %icc, 1b
-    nop
-    add %i4, 2, %i4
-.endm
-.macro op_volley_store
-    add %i4, 1, %l4
-1:  lduw [%i0], %l3
-    cmp %l3, %i4
-    bne,pn %icc, 1b
-    nop
-    stw %l4, [%i0]
-    add %i4, 2, %i4
-.endm
-
-#include "kernels.inc"
 
 kernel_set with_cas
+port_functions

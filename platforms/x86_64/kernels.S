@@ -3,10 +3,23 @@
 
 #include <cet.h>
 
-.macro m_enter
+#include "kernels.inc"
+
+.macro m_enter width
     _CET_ENDBR
+    /* cmpxchg16b writes rcx:rbx, and its address is kept in rbp. */
+    .if \width == 16
+    push %rbx
+    push %rbp
+    mov %rcx, %rbx
+    xor %ecx, %ecx
+    .endif
 .endm
-.macro m_leave
+.macro m_leave width
+    .if \width == 16
+    pop %rbp
+    pop %rbx
+    .endif
     ret
 .endm
 .macro m_begin
@@ -51,46 +64,108 @@
 .macro m_drain
     lock addl $0, -64(%rsp)
 .endm
-
-.macro op_load
-    mov (%rdx), %eax
-    add %rax, %r11
-.endm
-.macro op_store
-    mov %ecx, (%rdx)
-.endm
-.macro op_store_beyond
-    mov %ecx, (%rdx,%r8)
-.endm
-.macro op_cas
-    mov %r8d, %eax
-    lock cmpxchg %ecx, (%rdx)
-    add %rax, %r11
-.endm
-.macro op_fai
-    mov $1, %eax
-    lock xadd %eax, (%rdx)
-    add %rax, %r11
-.endm
-.macro op_tas
-    mov $0xFF, %eax
-    xchg %al, (%rdx)
-    add %rax, %r11
-.endm
-.macro op_swap
-    mov %ecx, %eax
-    xchg %eax, (%rdx)
-    add %rax, %r11
-.endm
-.macro op_flush
-    clflush (%rdx)
-.endm
-.macro op_flush_unordered
-    clflushopt (%rdx)
-.endm
-.macro op_flush_fence
+.macro m_flush_fence
     mfence
 .endm
+/* `read` receives what an operation reads, and `value` holds what it writes. */
+.macro m_sized operation, width
+    .if \width == 1
+    \operation \width, %al, %cl
+    .elseif \width == 2
+    \operation \width, %ax, %cx
+    .elseif \width == 4
+    \operation \width, %eax, %ecx
+    .else
+    \operation \width, %rax, %rcx
+    .endif
+.endm
+
+provides load, 1+2+4+8
+.macro op_load width, read, value
+    .if \width == 1
+    movzbl (%rdx), %eax
+    .elseif \width == 2
+    movzwl (%rdx), %eax
+    .else
+    mov (%rdx), \read
+    .endif
+    add %rax, %r11
+.endm
+provides store, 1+2+4+8
+.macro op_store width, read, value
+    mov \value, (%rdx)
+.endm
+.macro op_store_beyond width, read, value
+    mov \value, (%rdx,%r8)
+.endm
+provides cas, 1+2+4+8+16
+.macro op_cas width, read, value
+    mov %r8, %rax
+    .if \width == 16
+    mov %rdx, %rbp
+    xor %edx, %edx
+    lock cmpxchg16b (%rbp)
+    .else
+    lock cmpxchg \value, (%rdx)
+    .endif
+    add %rax, %r11
+.endm
+provides fai, 1+2+4+8
+.macro op_fai width, read, value
+    mov %rcx, %rax
+    lock xadd \read, (%rdx)
+    add %rax, %r11
+.endm
+provides tas, 1+2+4+8
+.macro op_tas width, read, value
+    mov $0xFF, %eax
+    xchg \read, (%rdx)
+    add %rax, %r11
+.endm
+provides swap, 1+2+4+8
+.macro op_swap width, read, value
+    mov %rcx, %rax
+    xchg \read, (%rdx)
+    add %rax, %r11
+.endm
+provides flush
+.macro op_flush spelling:vararg
+    .if .Luses_clflushopt
+    clflushopt (%rdx)
+    .else
+    clflush (%rdx)
+    .endif
+.endm
+provides load_acquire, 1+2+4+8
+.macro op_load_acquire spelling:vararg
+    op_load \spelling
+.endm
+provides store_release, 1+2+4+8
+.macro op_store_release spelling:vararg
+    op_store \spelling
+.endm
+provides prefetch
+.macro op_prefetch spelling:vararg
+    prefetcht0 (%rdx)
+.endm
+provides prefetchw
+.macro op_prefetchw spelling:vararg
+    prefetchw (%rdx)
+.endm
+provides store_nt, 4+8
+.macro op_store_nt width, read, value
+    movnti \value, (%rdx)
+    sfence
+.endm
+provides writeback
+.macro op_writeback spelling:vararg
+    clwb (%rdx)
+.endm
+provides demote
+.macro op_demote spelling:vararg
+    cldemote (%rdx)
+.endm
+
 .macro op_load_fence
     lfence
 .endm
@@ -113,22 +188,9 @@
 .macro op_cycles
     imul %r11d, %r11d
 .endm
-.macro op_volley_cas
-    lea 1(%r8), %ecx
-1:  mov %r8d, %eax
-    lock cmpxchg %ecx, (%rdi)
-    jne 1b
-    add $2, %r8d
-.endm
-.macro op_volley_store
-    lea 1(%r8), %ecx
-1:  cmp %r8d, (%rdi)
-    jne 1b
-    mov %ecx, (%rdi)
-    add $2, %r8d
-.endm
 
-#include "kernels.inc"
-
+.set .Luses_clflushopt, 0
 kernel_set with_clflush
-kernel_set with_clflushopt, op, op_flush_unordered
+.set .Luses_clflushopt, 1
+kernel_set with_clflushopt
+port_functions

@@ -24,10 +24,15 @@ const struct command commands[COMMAND_COUNT] = {
                              "1 to N threads on one line: throughput, fairness, false sharing",
                          .kinds = "contend",
                          .study = command_contend},
+    [COMMAND_LOCKS] = {.name = "locks",
+                       .summary = "locks, your own included: hand-over, throughput and fairness",
+                       .kinds = "locks",
+                       .study = command_locks_here,
+                       .run = command_locks},
     [COMMAND_SURVEY] =
         {.name = "survey",
          .summary = "table, matrix, memory, contend, doctor and validate inside a time budget",
-         .kinds = "survey doctor validate table memory matrix contend",
+         .kinds = "survey doctor validate table transfers memory matrix contend",
          .study = command_survey},
     [COMMAND_DOCTOR] = {.name = "doctor",
                         .summary =

@@ -62,12 +62,11 @@ static bool find_fence(const char *text, size_t *fence, struct error *error) {
 
 static bool read_settings(const struct options *options, struct trial_settings *settings,
                           struct error *error) {
-    *settings = DEFAULT_TRIAL_SETTINGS;
-    settings->level = (enum cache_level)given_or(options->level, LEVEL_L1);
+    *settings = common_settings(options);
     settings->home = (int)given_or(options->home, ABSENT);
     settings->batch = count_or(options->batch, 0);
     settings->flush_first = options->flush;
-    settings->succeed = options->success;
+
     settings->chase_bytes = count_or(options->memory_bytes, settings->chase_bytes);
     while (settings->lines / 2 >= count_or(options->stride, MOST_LINES))
         settings->lines /= 2;

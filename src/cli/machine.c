@@ -25,6 +25,15 @@ static uint64_t seed_of(const struct options *options) {
     return getrandom(&fresh, sizeof fresh, GRND_NONBLOCK) == sizeof fresh ? fresh : 0;
 }
 
+struct trial_settings common_settings(const struct options *options) {
+    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
+    settings.level = (enum cache_level)given_or(options->level, LEVEL_L1);
+    settings.succeed = options->success;
+    settings.width_bytes = options->width == UNSET ? 0 : (size_t)1 << options->width;
+    settings.poll = (enum poll_way)given_or(options->poll, POLL_USUAL);
+    return settings;
+}
+
 bool read_distinct_cpus(const char *text, const struct topology *topology, struct cpu_list *cpus,
                         struct error *error) {
     if (!cpu_list_parse(text, cpus, error))

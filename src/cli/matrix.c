@@ -16,14 +16,19 @@ bool command_matrix(struct invocation *invocation, struct session *session, stru
     size_t passes = count_or(options->passes, 3);
     size_t runs = min_size(passes, SPREAD_RUNS);
     struct matrix_request request = {.event = event_in_grid(OP_LOAD, STATE_MODIFIED),
-                                     .settings = DEFAULT_TRIAL_SETTINGS,
+                                     .settings = common_settings(options),
                                      .cpus = &cpus,
                                      .passes = passes,
                                      .runs = runs,
                                      .tightest_count =
                                          count_or(options->set_size, DEFAULT_TIGHTEST)};
-    request.settings.level = (enum cache_level)given_or(options->level, LEVEL_L1);
-    request.settings.succeed = options->success;
+    struct scenario own;
+    if (options->steps && options->events.count)
+        return FAIL(error, STATUS_BAD_INPUT, "give -t or --steps, not both");
+    if (options->steps && !scenario_of_steps(options->steps, &own, error))
+        return FAIL(error, STATUS_BAD_INPUT, "--steps: %s", error->message);
+    if (options->steps)
+        request.event = &own.event;
     if (options->events.count &&
         !event_find(options->events.items[options->events.count - 1], &request.event, error))
         return FAIL(error, STATUS_BAD_INPUT, "-t: %s", error->message);

@@ -2,11 +2,13 @@
 #include "engine/trial.h"
 #include "machine/placement.h"
 #include "render/render.h"
+#include "studies/locks.h"
 
 #include "base/memory.h"
 
 #define IN(command) (1U << COMMAND_##command)
-#define MEASURING (IN(EVENT) | IN(TABLE) | IN(MATRIX) | IN(MEMORY) | IN(CONTEND) | IN(SURVEY))
+#define SWEEPING (IN(CONTEND) | IN(LOCKS))
+#define MEASURING (IN(EVENT) | IN(TABLE) | IN(MATRIX) | IN(MEMORY) | SWEEPING | IN(SURVEY))
 #define COUNTING (IN(STAT) | IN(PROFILE) | IN(L3) | IN(VALIDATE))
 #define REPORTING (MEASURING | COUNTING | IN(DOCTOR) | IN(REPORT) | IN(COMPARE))
 
@@ -27,6 +29,16 @@ static struct name_table event_choices(void) {
 static struct name_table fence_choices(void) {
     return NAMES_IN(fences, FENCE_COUNT, name);
 }
+static struct name_table width_choices(void) {
+    static const char *const names[] = {"1", "2", "4", "8", "16"};
+    return NAMES(names, COUNT_OF(names));
+}
+static struct name_table poll_choices(void) {
+    return NAMES_IN(polls, POLL_COUNT, name);
+}
+static struct name_table lock_choices(void) {
+    return NAMES_IN(built_in_locks, BUILT_IN_LOCK_COUNT, name);
+}
 static struct name_table level_choices(void) {
     return NAMES(cache_level_names, LEVEL_COUNT);
 }
@@ -45,7 +57,7 @@ const struct option_row option_rows[] = {
         "event by name or number, a comma list, or all (default 0)", .choices = event_choices),
     ROW(IN(MATRIX), 't', "test", "EVENT", VALUE_TEXTS, events,
         "a two-CPU event (default LOAD_FROM_MODIFIED)", .choices = event_choices),
-    ROW(IN(EVENT), 0, "steps", "STEPS", VALUE_TEXT, steps,
+    ROW(IN(EVENT) | IN(MATRIX), 0, "steps", "STEPS", VALUE_TEXT, steps,
         "your own scenario, such as 'x:store (y:load) z:cas'", ),
     FLAG(IN(EVENT), 0, "list", list, "say what each event does, and whether it can run here"),
     INTEGER(IN(EVENT), 'x', "core1", "CPU", cpu[0], 0, MAX_CPU_ID,
@@ -62,13 +74,17 @@ const struct option_row option_rows[] = {
         "the CPUs of x, y, z and the rest, in that order", ),
     ROW(IN(MATRIX), 0, "cpus", "LIST", VALUE_TEXT, cpus,
         "a list of CPUs, or all (default: one for each core)", ),
-    ROW(IN(CONTEND), 0, "cpus", "LIST", VALUE_TEXT, cpus,
+    ROW(SWEEPING, 0, "cpus", "LIST", VALUE_TEXT, cpus,
         "the CPUs to add threads on, in that order", ),
     INTEGER(IN(MEMORY), 'x', "cpu", "CPU", cpu[0], 0, MAX_CPU_ID,
             "the CPU that chases (default: the first of the fastest kind)"),
     CHOICE(IN(EVENT) | IN(TABLE) | IN(MATRIX), "level", "LEVEL", level, level_choices,
            "where the holder has the line: l1 (default), l2 or l3"),
-    INTEGER(IN(EVENT) | IN(MEMORY) | IN(CONTEND), 0, "home", "NODE", home, 0, MAX_CPU_ID,
+    CHOICE(IN(EVENT) | IN(TABLE) | IN(MATRIX), "width", "BYTES", width, width_choices,
+           "the operand's size: 1, 2, 4, 8, or 16 for CAS (default 4; 1 for TAS)"),
+    CHOICE(IN(EVENT) | IN(TABLE) | IN(MATRIX), "poll", "HOW", poll, poll_choices,
+           "how a waiter polls: pause (default), tight, rmw or prefetchw"),
+    INTEGER(IN(EVENT) | IN(MEMORY) | SWEEPING, 0, "home", "NODE", home, 0, MAX_CPU_ID,
             "the memory's NUMA node (default: that of the first CPU)"),
     ROW(IN(TABLE), 0, "home", "WHERE", VALUE_TEXT, homes,
         "a table for each of holder (default), requester, third; or all", ),
@@ -79,7 +95,7 @@ const struct option_row option_rows[] = {
         "sample each cell until its interval is this tight (default 1%)", ),
     ROW(IN(EVENT), 0, "time-limit", "TIME", VALUE_DURATION, limit_s,
         "stop sampling after this long (default 10s; 2s with --precision)", ),
-    INTEGER(IN(EVENT) | IN(TABLE) | IN(MEMORY) | IN(CONTEND), 0, "runs", "N", runs, 1, 10000,
+    INTEGER(IN(EVENT) | IN(TABLE) | IN(MEMORY) | SWEEPING, 0, "runs", "N", runs, 1, 10000,
             "repeat on fresh memory, and give the spread between runs"),
     INTEGER(IN(VALIDATE), 0, "runs", "N", runs, 1, 10000,
             "runs of each workload for the counters (default 100)"),
@@ -91,7 +107,7 @@ const struct option_row option_rows[] = {
         "fences inside the window: auto (default, the true latency) or 0 to 9",
         .choices = fence_choices),
     FLAG(IN(EVENT), 'f', "flush", flush, "flush the line before each repetition"),
-    FLAG(IN(EVENT) | IN(MATRIX), 'u', "success", success, "make CAS and TAS succeed"),
+    FLAG(IN(EVENT) | IN(TABLE) | IN(MATRIX), 'u', "success", success, "make CAS and TAS succeed"),
     ROW(IN(EVENT), 'm', "mem-size", "SIZE", VALUE_SIZE, memory_bytes,
         "bytes to chase in LOAD_FROM_MEM_SIZE (default 64M)", .low = 64, .high = (int64_t)1 << 37),
     FLAG(IN(EVENT), 'v', "verbose", verbose, "print the first samples"),
@@ -112,14 +128,20 @@ const struct option_row option_rows[] = {
     FLAG(IN(MEMORY), 0, "small-pages", small_pages,
          "use base pages, so that TLB misses are included"),
     ROW(IN(CONTEND), 0, "operations", "LIST", VALUE_TEXT, operations,
-        "any of fai, cas, tas, swap and store (default: all)", ),
-    ROW(IN(CONTEND), 0, "threads", "LIST", VALUE_TEXT, threads_list,
+        "any of load, store, cas, fai, tas and swap (default: all)", ),
+    INTEGER(IN(CONTEND), 0, "writers", "N", writers, 0, MAX_CPUS,
+            "threads that increment the word while the rest load it (default 1)"),
+    ROW(IN(LOCKS), 0, "locks", "LIST", VALUE_TEXT, locks,
+        "built-in locks, such as ticket,mcs, and paths of your own (default: all built-in)",
+        .choices = lock_choices),
+    INTEGER(IN(LOCKS), 0, "critical-lines", "N", critical_lines, 0, MOST_CRITICAL_LINES,
+            "lines that are written while the lock is held (default 1)"),
+    ROW(SWEEPING, 0, "threads", "LIST", VALUE_TEXT, threads_list,
         "numbers of threads, such as 1-4,8 (default: 1 to all, in steps)", ),
-    CHOICE(IN(CONTEND), "placement", "HOW", placement, spacing_choices,
-           "compact (default) or spread"),
-    INTEGER(IN(CONTEND), 0, "think", "NS", think_ns, 0, 1000000,
-            "nanoseconds of other work between operations (default 0)"),
-    ROW(IN(CONTEND), 0, "duration", "TIME", VALUE_DURATION, duration_s,
+    CHOICE(SWEEPING, "placement", "HOW", placement, spacing_choices, "compact (default) or spread"),
+    ROW(SWEEPING, 0, "think", "LIST", VALUE_TEXT, think_list,
+        "nanoseconds of other work between operations, such as 0,200 (default 0)", ),
+    ROW(SWEEPING, 0, "duration", "TIME", VALUE_DURATION, duration_s,
         "time for each point (default 20ms)", ),
     ROW(IN(SURVEY), 0, "budget", "TIME", VALUE_DURATION, budget_s,
         "the most time to take (default 60s)", ),
@@ -149,7 +171,7 @@ const struct option_row option_rows[] = {
     ROW(COUNTING, 0, "cpu-model", "NAME", VALUE_TEXT, cpu_model,
         "with --dry-run, answer for this processor, such as zen4", ),
     FLAG(COUNTING, 0, "dry-run", dry_run, "show what would be programmed, and count nothing"),
-    ROW(MEASURING & ~IN(MEMORY), 0, "atomics", "KIND", VALUE_TEXT, atomics,
+    ROW(MEASURING & ~(IN(MEMORY) | IN(LOCKS)), 0, "atomics", "KIND", VALUE_TEXT, atomics,
         "on AArch64, lse or llsc (default: lse where there is one)", ),
     INTEGER(MEASURING, 0, "seed", "N", seed, 0, ((int64_t)1 << 53) - 1,
             "repeat the random choices of an earlier run"),

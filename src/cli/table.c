@@ -6,7 +6,7 @@
 bool command_table(struct invocation *invocation, struct session *session, struct error *error) {
     const struct options *options = invocation->options;
     struct table_request request = DEFAULT_TABLE_REQUEST;
-    request.level = (enum cache_level)given_or(options->level, LEVEL_L1);
+    request.settings = common_settings(options);
     request.pairs = count_or(options->pairs, request.pairs);
     if (options->precision > 0)
         request.precision = options->precision;

@@ -90,14 +90,14 @@ unsigned expected_origins(const struct topology *topology, const struct trial *t
 
 static bool fits_operation(const struct source_event *source, enum operation operation) {
     return source->counts == COUNTS_BOTH ||
-           (source->counts == COUNTS_STORES) == (operation == OP_STORE);
+           (source->counts == COUNTS_STORES) == (operations[operation].access == ACCESS_STORE);
 }
 
 /* An upgrade moves no data, and some origins have no event of their own. */
 static const char *why_counts_cannot_tell(const struct trial *trial, unsigned expected,
                                           unsigned countable) {
     const struct action *headline = trial_headline(trial);
-    if (operations[headline->operation].writes && trial->holds[headline->role] &&
+    if (writes_word(&operations[headline->operation]) && trial->holds[headline->role] &&
         (trial->state == STATE_SHARED || trial->state == STATE_OWNED))
         return "The writer has a copy already, so no data need move, and the counts can neither "
                "confirm nor refute the event.";
@@ -111,7 +111,8 @@ bool verify_sources(const struct processor *processor, struct engine *engine,
     enum operation operation = trial_headline(trial)->operation;
     json_t *verify = result ? put_object(result, "verify") : NULL;
     json_t *sources = put_array(verify, "sources");
-    bool moves_a_line = trial->state != STATE_NONE && operation != OP_FLUSH;
+    bool moves_a_line = trial->state != STATE_NONE && operations[operation].access != ACCESS_HINT &&
+                        operations[operation].effect != EFFECT_FLUSHES;
     unsigned expected = moves_a_line ? expected_origins(engine->rig->topology, trial) : 0;
     unsigned countable = 0;
     bool is_vague = false;

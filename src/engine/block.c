@@ -7,13 +7,36 @@
 
 /* An interrupt costs microseconds. The limit follows the block's own median, since far sockets and
  * CXL memory are really slow, and it leaves in such real tails as a DRAM refresh. */
-static void mark_disturbed(const double *ticks, size_t count, double tolerance,
-                           const struct timer *timer, bool *disturbed) {
+void mark_disturbed(const double *ticks, size_t count, double tolerance, const struct timer *timer,
+                    bool *disturbed) {
     double median = median_of(ticks, count);
     double limit =
         median + fmax(tolerance * median, 1500 * timer->ticks_per_ns) + 2 * timer->step_ticks;
     for (size_t i = 0; i < count; i++)
         disturbed[i] |= ticks[i] > limit;
+}
+
+/* Gives the group its windows. Returns, in `leads`, each round's time from the first end to the
+ * last, and how many threads have an end. */
+static size_t close_group(const struct script *script, size_t first, double *leads) {
+    const struct move *moves = script->play.moves;
+    size_t end = first + moves[first].group_size;
+    size_t ends = 0;
+    for (size_t round = 0; round < script->play.rounds_played; round++) {
+        double earliest = INFINITY;
+        double latest = -INFINITY;
+        ends = 0;
+        for (size_t i = first; i < end; i++) {
+            if (!moves[i].end_ticks)
+                continue;
+            earliest = fmin(earliest, moves[i].end_ticks[round] - script->offset_ticks[i]);
+            latest = fmax(latest, moves[i].end_ticks[round] - script->offset_ticks[i]);
+            ends += moves[i].thread != moves[first].thread;
+        }
+        moves[end - 1].window_ticks[round] = latest - moves[first].begin_ticks[round];
+        leads[round] = latest - earliest;
+    }
+    return moves[end - 1].thread == moves[first].thread ? 1 : ends;
 }
 
 bool block_play(struct engine *engine, struct script *script, size_t line_set, size_t rounds,
@@ -31,6 +54,13 @@ bool block_play(struct engine *engine, struct script *script, size_t line_set, s
     if (!engine->rig->operations->play(engine->rig, play, error) || !keep_going(error))
         return false;
     block->elapsed_ns = engine_now_ns(engine) - start_ns;
+
+    /* The headline's group, if it has one, is the last that is timed. */
+    double leads[MOST_BLOCK_ROUNDS];
+    size_t waiters = 0;
+    for (size_t i = 0; i < play->move_count; i++)
+        if (play->moves[i].begin_ticks)
+            waiters = close_group(script, i, leads);
 
     /* A round that ran long may have lost its line's state while it waited, whatever its windows
      * read. Under contention, long waits are real. */
@@ -51,6 +81,9 @@ bool block_play(struct engine *engine, struct script *script, size_t line_set, s
     for (size_t round = 0; round < play->rounds_played; round++)
         if (!disturbed[round])
             block->kept[block->kept_count++] = (uint16_t)round;
+    block->lead_ticks = waiters > 1 && play->moves[script->trial->headline].end_ticks ? 0 : NAN;
+    for (size_t i = 0; waiters > 1 && i < block->kept_count; i++)
+        block->lead_ticks += leads[block->kept[i]] / (double)block->kept_count;
     return true;
 }
 

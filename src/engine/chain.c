@@ -43,7 +43,7 @@ WALK(walk_tas, at = at[__sync_lock_test_and_set(&at->flag, 1) / 2].next)
 WALK(walk_swap, at = __sync_lock_test_and_set(&at->next, at))
 // clang-format on
 
-static walk *const walks[GRID_OPERATION_COUNT] = {
+static walk *const walks[OP_COUNT] = {
     [OP_LOAD] = walk_load, [OP_STORE] = walk_store, [OP_CAS] = walk_cas,
     [OP_FAI] = walk_fai,   [OP_TAS] = walk_tas,     [OP_SWAP] = walk_swap};
 

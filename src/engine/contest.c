@@ -1,142 +1,47 @@
-/* Threads that fight for one line, or for neighbouring words. */
+/* The harness for threads that fight for one line, for neighbouring words, or for a lock. */
 
-#include "base/memory.h"
 #include "base/random.h"
-#include "engine/hardware.h"
+#include "engine/contest_ways.h"
 
 #include <math.h>
-#include <stdalign.h>
 #include <string.h>
 #include <time.h>
-
-struct tally {
-    alignas(APART_BYTES) uint64_t operations, attempts;
-    uint32_t taken_minus_given; /* by SWAP, modulo 2^32 */
-};
 
 struct contest_run {
     struct hardware *hardware;
     struct contest *contest;
-    char *base;
-    struct tally *tallies;
+    struct placed_lock placed; /* with no lock, its data is the first word */
+    struct contest_counts *counts;
     alignas(APART_BYTES) _Atomic uint64_t arrivals;
-    /* The first thread to see that time is up ends it for all, so that all count over one span. */
     alignas(APART_BYTES) atomic_bool is_over;
 };
 
-struct contest_thread {
-    const struct kernel_pair *kernels;
-    uint64_t (*ticks)(void);
-    char *word;
-    uint32_t mark; /* its rank plus one */
-    uint64_t think_turns, end_ticks;
-    atomic_bool *is_over;
-    struct tally tally;
+struct pace {
+    const struct contest_way *way;
+    port_kernel *idles;
+    uint64_t think_turns;
+    double empty_ticks;
 };
 
-enum { LONGEST_STRETCH = 128 };
-
-/* Returns the sum of what the operations read. */
-static uint32_t apply(const struct contest_thread *thread, enum kernel kernel, size_t count,
-                      uint32_t value, uint32_t expected) {
-    static const uint32_t one_word[LONGEST_STRETCH] = {0};
+static void finish_and_think(struct contest_thread *thread, const struct pace *pace) {
     uint64_t sum = 0;
-    thread->kernels[kernel].bare(thread->word, one_word, count, value, expected, &sum);
-    return (uint32_t)sum;
-}
-
-static bool is_over(const struct contest_thread *thread) {
-    return atomic_load_explicit(thread->is_over, memory_order_relaxed);
-}
-
-static uint64_t look_at_clock(const struct contest_thread *thread) {
-    uint64_t now_ticks = thread->ticks();
-    if (now_ticks >= thread->end_ticks)
-        atomic_store_explicit(thread->is_over, true, memory_order_relaxed);
-    return now_ticks;
-}
-
-/* Among hundreds of threads, one success may take longer than the whole contest. */
-static bool may_retry(struct contest_thread *thread, size_t *failures) {
-    thread->tally.attempts++;
-    if (++*failures % 32 == 0)
-        look_at_clock(thread);
-    return !is_over(thread);
-}
-
-/* Each of these returns how many of `count` operations it finished. */
-
-static size_t increment(struct contest_thread *thread, size_t count) {
-    apply(thread, KERNEL_FAI, count, 0, 0);
-    return count;
-}
-
-static size_t increment_by_cas(struct contest_thread *thread, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t expected =
-            atomic_load_explicit((_Atomic uint32_t *)thread->word, memory_order_relaxed);
-        size_t failures = 0;
-        for (uint32_t seen;
-             (seen = apply(thread, KERNEL_CAS, 1, expected + 1, expected)) != expected;
-             expected = seen)
-            if (!may_retry(thread, &failures))
-                return i;
-    }
-    return count;
-}
-
-/* A lock round a plain counter on the same line: the count is right only if the lock held. */
-static size_t increment_under_tas(struct contest_thread *thread, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        for (size_t failures = 0; apply(thread, KERNEL_TAS, 1, 0, 0);)
-            if (!may_retry(thread, &failures))
-                return i;
-        ++*(volatile uint32_t *)(thread->word + sizeof(uint32_t));
-        atomic_store_explicit((_Atomic uint32_t *)thread->word, 0, memory_order_release);
-    }
-    return count;
-}
-
-static size_t swap(struct contest_thread *thread, size_t count) {
-    thread->tally.taken_minus_given +=
-        apply(thread, KERNEL_SWAP, count, thread->mark, 0) - (uint32_t)count * thread->mark;
-    return count;
-}
-
-static size_t store(struct contest_thread *thread, size_t count) {
-    apply(thread, KERNEL_STORE, count, thread->mark, 0);
-    return count;
-}
-
-static bool operate(struct contest_thread *thread, enum operation operation, size_t count) {
-    static size_t (*const ways[GRID_OPERATION_COUNT])(struct contest_thread *,
-                                                      size_t) = {[OP_FAI] = increment,
-                                                                 [OP_CAS] = increment_by_cas,
-                                                                 [OP_TAS] = increment_under_tas,
-                                                                 [OP_SWAP] = swap,
-                                                                 [OP_STORE] = store};
-    size_t done = ways[operation](thread, count);
-    thread->tally.operations += done;
-    thread->tally.attempts += done;
-    return done == count;
-}
-
-static void think(const struct contest_thread *thread) {
-    uint64_t sum = 0;
-    if (!thread->think_turns)
+    if (pace->way->finish)
+        pace->way->finish(thread);
+    thread->counts.operations++;
+    if (!pace->think_turns)
         return;
     port_wait();
-    thread->kernels[KERNEL_EMPTY].bare(&sum, NULL, thread->think_turns, 0, 0, &sum);
+    pace->idles(&sum, NULL, pace->think_turns, 0, 0, &sum);
 }
 
 /* The fastest of a few tries, since an interrupt can only add. */
-static double ticks_per_turn(const struct contest_thread *thread, uint64_t turns) {
+static double ticks_per_turn(const struct port *port, uint64_t turns) {
     double fastest = INFINITY;
     uint64_t sum = 0;
     for (int attempt = 0; attempt < 3; attempt++)
-        fastest = fmin(fastest,
-                       (double)thread->kernels[KERNEL_EMPTY].timed(&sum, NULL, turns, 0, 0, &sum) /
-                           (double)turns);
+        fastest =
+            fmin(fastest, (double)port->kernels[KERNEL_EMPTY].timed(&sum, NULL, turns, 0, 0, &sum) /
+                              (double)turns);
     return fastest;
 }
 
@@ -154,38 +59,39 @@ static double empty_window_ticks(const struct contest_thread *thread) {
 
 /* Reading the clock takes as long as several operations, so one in a stretch is timed. */
 static void measure(struct contest_thread *thread, const struct contest *contest,
-                    struct contender *out, double empty_ticks) {
+                    struct contender *out, const struct pace *pace) {
+    enum { LONGEST_STRETCH = 128 };
     struct random random = {thread->mark};
-    size_t stretch = contest->think_ticks > 16 * empty_ticks ? 1 : LONGEST_STRETCH;
+    size_t stretch =
+        (size_t)fmin(200 * pace->empty_ticks / (contest->think_ticks + 1e-9), LONGEST_STRETCH);
     stretch = max_size(1, stretch / min_size(divide_up(contest->thread_count, 4), 8));
-    size_t at_a_time = thread->think_turns ? 1 : stretch;
     size_t stretches = 0;
     uint64_t start_ticks = thread->ticks();
     thread->end_ticks = start_ticks + (uint64_t)contest->duration_ticks;
     /* The first stretch is cut at random, so that a starved thread is sampled like the others. */
     for (size_t untimed = random_below(&random, stretch); !is_over(thread); untimed = stretch - 1) {
-        for (size_t done = 0; done < untimed && !is_over(thread); done += at_a_time) {
-            operate(thread, contest->operation, min_size(at_a_time, untimed));
-            think(thread);
-        }
+        for (size_t done = 0; done < untimed && !is_over(thread) && pace->way->operate(thread);
+             done++)
+            finish_and_think(thread, pace);
         uint64_t before_ticks = look_at_clock(thread);
         if (is_over(thread))
             break;
-        double window_ticks = operate(thread, contest->operation, 1)
-                                  ? (double)(thread->ticks() - before_ticks)
-                                  : INFINITY;
-        think(thread);
+        double window_ticks =
+            pace->way->operate(thread) ? (double)(thread->ticks() - before_ticks) : INFINITY;
+        if (isfinite(window_ticks))
+            finish_and_think(thread, pace);
         /* A reservoir: every timed operation is as likely to be kept as any other. */
         size_t place =
             stretches < CONTENDER_WINDOWS ? stretches : random_below(&random, stretches + 1);
         if (place < CONTENDER_WINDOWS)
-            out->window_ticks[place] = window_ticks - empty_ticks;
+            out->window_ticks[place] = window_ticks - pace->empty_ticks;
         stretches++;
     }
     out->elapsed_ticks = (double)(thread->ticks() - start_ticks);
     out->window_count = min_size(stretches, CONTENDER_WINDOWS);
-    out->operations = thread->tally.operations;
-    out->attempts = thread->tally.attempts;
+    out->operations = thread->counts.operations;
+    out->attempts = thread->counts.operations + thread->counts.retries;
+    out->handovers = thread->counts.handovers;
 }
 
 static double cpu_time_ns(void) {
@@ -198,60 +104,74 @@ static void contend(void *context, size_t rank) {
     struct contest_run *run = context;
     const struct contest *contest = run->contest;
     struct contender *out = &contest->contenders[rank];
-    struct contest_thread thread = {.kernels = run->hardware->rig.port.kernels,
-                                    .ticks = run->hardware->ticks,
-                                    .word = run->base + rank * contest->spacing_bytes,
-                                    .mark = (uint32_t)rank + 1,
-                                    .is_over = &run->is_over};
+    const struct port *port = &run->hardware->rig.port;
+    enum operation operation = contest_operation(contest, rank);
+    struct contest_thread thread = {
+        .forms = port_forms(port, operations[operation].kernel, operand_bytes(operation, 0)),
+        .ticks = run->hardware->ticks,
+        .word = run->placed.data + rank * contest->spacing_bytes,
+        .mark = (uint32_t)rank + 1,
+        .lock_type = contest->lock ? *contest->lock : (struct lock_type){0},
+        .lock = run->placed.lock,
+        .critical_lines = contest->critical_lines,
+        .line_bytes = run->hardware->least_line_bytes,
+        .is_over = &run->is_over};
+    struct pace pace = {contest_way_of(contest, rank), port->kernels[KERNEL_EMPTY].bare, 0,
+                        empty_window_ticks(&thread)};
     if (contest->think_ticks > 0)
-        thread.think_turns =
-            (uint64_t)ceil(contest->think_ticks / ticks_per_turn(&thread, 1U << 16));
-    double empty_ticks = empty_window_ticks(&thread);
+        pace.think_turns = (uint64_t)ceil(contest->think_ticks / ticks_per_turn(port, 1U << 16));
     memset(out, 0, sizeof *out);
 
     team_meet(run->hardware->team, &run->arrivals, contest->thread_count);
     double cpu_before_ns = cpu_time_ns();
-    measure(&thread, contest, out, empty_ticks);
+    measure(&thread, contest, out, &pace);
     out->running_ns = cpu_time_ns() - cpu_before_ns;
-
-    run->tallies[rank] = thread.tally;
+    run->counts[rank] = thread.counts;
 }
 
+/* A TAS counts in the second word, and leaves the first clear. */
 static bool adds_up(const struct contest_run *run) {
     const struct contest *contest = run->contest;
-    uint32_t done = 0;
-    uint32_t swapped = 0;
-    uint32_t words[2] = {0};
+    uint32_t added = 0;
+    uint32_t held = 0;
+    bool met_intruder = false;
     for (size_t rank = 0; rank < contest->thread_count; rank++) {
-        done += (uint32_t)run->tallies[rank].operations;
-        swapped += run->tallies[rank].taken_minus_given;
-        const uint32_t *word = (const uint32_t *)(run->base + rank * contest->spacing_bytes);
-        for (size_t i = 0; i < 2 && (rank == 0 || contest->spacing_bytes); i++)
-            words[i] += word[i];
+        const uint32_t *words =
+            (const uint32_t *)(run->placed.data + rank * contest->spacing_bytes);
+        added += run->counts[rank].added;
+        held += rank == 0 || contest->spacing_bytes ? words[0] + words[1] : 0;
+        met_intruder |= run->counts[rank].met_intruder;
     }
-    if (contest->operation == OP_STORE)
-        return (words[0] >= 1 || !done) && words[0] <= contest->thread_count;
-    if (contest->operation == OP_SWAP)
-        return words[0] + swapped == 0;
-    return words[contest->operation == OP_TAS] == done;
+    if (!contest->lock && operations[contest->operation].access == ACCESS_STORE)
+        return (held >= 1 || !run->counts->operations) && held <= contest->thread_count;
+    return held == added && !met_intruder;
+}
+
+static bool place_words(struct contest_run *run, struct error *error) {
+    const struct contest *contest = run->contest;
+    struct line_set lines;
+    if (!hardware_lines(run->hardware, contest->cpus[0], contest->home, contest->line_set, 0,
+                        (struct named_lines){.count = 1}, &lines, error))
+        return false;
+    /* Spaced words start at a page, so that whether two share a line depends on the spacing alone.
+     */
+    run->placed.data = lines.base + (contest->spacing_bytes ? 0 : lines.offsets[0]);
+    for (size_t rank = 0; rank < contest->thread_count; rank++)
+        memset(run->placed.data + rank * contest->spacing_bytes, 0, 2 * sizeof(uint32_t));
+    return true;
 }
 
 bool hardware_run_contest(struct rig *rig, struct contest *contest, struct error *error) {
-    struct hardware *hardware = hardware_of(rig);
-    struct line_set lines;
-    if (!hardware_lines(hardware, contest->cpus[0], contest->home, contest->line_set, &lines,
-                        error))
-        return false;
-    AUTO_FREE struct tally *tallies = allocate_apart(contest->thread_count, sizeof *tallies);
-    /* Spaced words start at a page, so that whether two share a line depends on the spacing alone.
-     */
-    struct contest_run run = {.hardware = hardware,
-                              .contest = contest,
-                              .base = lines.base + (contest->spacing_bytes ? 0 : lines.offsets[0]),
-                              .tallies = tallies};
-    for (size_t rank = 0; rank < contest->thread_count; rank++)
-        memset(run.base + rank * contest->spacing_bytes, 0, 2 * sizeof(uint32_t));
-    if (!team_run(hardware->team, contest->cpus, contest->thread_count, contend, &run, error))
+    AUTO_FREE struct contest_counts *counts = allocate_apart(contest->thread_count, sizeof *counts);
+    struct contest_run run = {.hardware = hardware_of(rig), .contest = contest, .counts = counts};
+    bool is_placed =
+        contest->lock
+            ? hardware_place_lock(run.hardware, contest->lock, contest->cpus, contest->thread_count,
+                                  contest->home, contest->line_set,
+                                  max_size(contest->critical_lines, 1), &run.placed, error)
+            : place_words(&run, error);
+    if (!is_placed ||
+        !team_run(run.hardware->team, contest->cpus, contest->thread_count, contend, &run, error))
         return false;
     contest->adds_up = adds_up(&run);
     return true;

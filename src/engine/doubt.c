@@ -16,7 +16,7 @@ const struct doubt_info doubt_infos[DOUBT_COUNT] = {
                                "Some CPUs' own nodes have no memory that this process may use, so "
                                "their lines are homed on the nearest node that has."},
     [DOUBT_FENCE_IGNORED] = {"fence_ignored",
-                             "A chase has no place for a fence, so -e does not apply."},
+                             "A chase or a group has no place for a fence, so -e does not apply."},
     [DOUBT_REMOTE_AS_LOCAL] =
         {"remote_as_local",
          "A remote access cost little more than a local one, so these CPUs seem to share a core. "

@@ -69,6 +69,8 @@ void engine_close(struct engine *engine) {
     if (engine->rig)
         engine->rig->operations->close(engine->rig);
     free(engine->clocks);
+    index_free(&engine->offset_pairs);
+    free(engine->offsets_ns);
     free(engine->kind_ticks_per_cycle);
     cpu_list_free(&engine->awake);
     cpu_list_free(&engine->upcoming);
@@ -77,6 +79,10 @@ void engine_close(struct engine *engine) {
 
 double engine_gauge_ticks(const struct engine *engine) {
     return fmax(500 * engine->timer.ticks_per_ns, 60 * engine->timer.step_ticks);
+}
+
+uint32_t engine_longest_delay(const struct engine *engine) {
+    return (uint32_t)fmin(ceil(4 * engine->timer.step_ticks / engine->timer.ticks_per_ns), 512);
 }
 
 double engine_flush_effect_ns(struct engine *engine) {

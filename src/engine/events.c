@@ -92,6 +92,7 @@ const struct event events[] = {
           "one way of a CAS ping-pong between x and y", ),
     EVENT(PINGPONG_STORE, "(x:pingpong_store) y:pingpong_store",
           "one way of a load-and-store ping-pong", ),
+    EVENT(HANDOVER, "x:store y:wait", "y, which has been polling a line, sees x's store to it", ),
 };
 const size_t event_count = COUNT_OF(events);
 
@@ -107,12 +108,16 @@ bool event_find(const char *text, const struct event **event, struct error *erro
            FAIL(error, STATUS_BAD_INPUT, "%s\n'ccbench --list' shows every event.", error->message);
 }
 
-const struct event *event_in_grid(enum operation operation, enum line_state state) {
+const struct event *event_named(const char *name) {
     const struct event *event = NULL;
     struct error unused;
-    event_find(label_of("%s_%s_%s", operations[operation].name,
-                        operation == OP_LOAD ? "from" : "on", state_names[state])
-                   .text,
-               &event, &unused);
+    event_find(name, &event, &unused);
     return event;
+}
+
+const struct event *event_in_grid(enum operation operation, enum line_state state) {
+    return event_named(label_of("%s_%s_%s", operations[operation].name,
+                                operations[operation].access == ACCESS_LOAD ? "from" : "on",
+                                state_names[state])
+                           .text);
 }

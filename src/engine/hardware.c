@@ -46,22 +46,22 @@ bool hardware_region(struct hardware *hardware, struct region *region, int cpu, 
     return team_run(hardware->team, &toucher->id, 1, make_region, &job, error) && job.made;
 }
 
-bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number,
-                    struct line_set *lines, struct error *error) {
+bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_number, size_t name,
+                    struct named_lines layout, struct line_set *lines, struct error *error) {
     const struct topology *topology = hardware->rig.topology;
-    size_t node_place = (size_t)(topology_node(topology, home) - topology->nodes);
+    size_t place = (size_t)(topology_node(topology, home) - topology->nodes) * MOST_NAMES + name;
     struct region *pool =
-        &hardware->pools[node_place * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS];
+        &hardware->pools[place * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS];
     size_t page_bytes = base_page_bytes();
     size_t group_count = page_bytes > 16 * KIB ? PAGE_GROUPS / 4 : PAGE_GROUPS;
-    if (!hardware->pool_is_fresh[node_place]) {
+    if (!hardware->pool_is_fresh[place]) {
         struct region fresh = {0};
         if (!hardware_region(hardware, &fresh, cpu, home, group_count * LIVE_LINES * page_bytes,
                              false, error))
             return false;
         region_free(pool);
         *pool = fresh;
-        hardware->pool_is_fresh[node_place] = true;
+        hardware->pool_is_fresh[place] = true;
     }
 
     /* Lines are two apart, as some prefetchers fetch pairs, and all in different cache sets. */
@@ -69,12 +69,18 @@ bool hardware_lines(struct hardware *hardware, int cpu, int home, size_t set_num
     size_t slot_count = min_size(page_bytes / slot_bytes, LIVE_LINES);
     size_t group = set_number % group_count;
     uint32_t slots[LIVE_LINES];
-    random_order(&(struct random){group + hardware->generation * PAGE_GROUPS}, slots, LIVE_LINES);
-    lines->base = pool->start + group * LIVE_LINES * page_bytes;
-    for (size_t page = 0; page < LIVE_LINES; page++)
-        lines->offsets[page] =
-            (uint32_t)(page * page_bytes +
-                       (slots[page] + 5 * (set_number / group_count)) % slot_count * slot_bytes);
+    random_order(&(struct random){group + (hardware->generation + name) * PAGE_GROUPS}, slots,
+                 LIVE_LINES);
+    lines->count = layout.count > 1 ? layout.count : LIVE_LINES;
+    lines->base =
+        pool->start + (lines->count > LIVE_LINES ? group / 2 * 2 : group) * LIVE_LINES * page_bytes;
+    size_t turn = set_number / group_count;
+    for (size_t i = 0; i < lines->count; i++)
+        lines->offsets[i] =
+            (uint32_t)(layout.is_packed ? 5 * turn % (LIVE_LINES / 2) * page_bytes +
+                                              i * hardware->least_line_bytes
+                                        : i * page_bytes + (slots[i % LIVE_LINES] + 5 * turn) %
+                                                               slot_count * slot_bytes);
     return true;
 }
 
@@ -153,23 +159,25 @@ static bool verify_regions(struct region *regions, size_t count, bool *verified,
 static bool verify_memory(struct rig *rig, bool *verified, struct error *error) {
     struct hardware *hardware = hardware_of(rig);
     *verified = true;
-    for (size_t node = 0; node < rig->topology->node_count; node++)
-        if (!verify_regions(
-                &hardware->pools[node * POOL_GENERATIONS + hardware->generation % POOL_GENERATIONS],
-                1, verified, error))
+    for (size_t place = 0; place < rig->topology->node_count * MOST_NAMES; place++)
+        if (!verify_regions(&hardware->pools[place * POOL_GENERATIONS +
+                                             hardware->generation % POOL_GENERATIONS],
+                            1, verified, error))
             return false;
     return verify_regions(&hardware->cycle_memory, 1, verified, error) &&
-           verify_regions(&hardware->traffic_memory, 1, verified, error);
+           verify_regions(&hardware->traffic_memory, 1, verified, error) &&
+           verify_regions(&hardware->lock_memory, 1, verified, error);
 }
 
 static void renew_memory(struct rig *rig) {
     struct hardware *hardware = hardware_of(rig);
     hardware->generation++;
-    for (size_t node = 0; node < rig->topology->node_count; node++)
-        hardware->pool_is_fresh[node] = false;
+    for (size_t place = 0; place < rig->topology->node_count * MOST_NAMES; place++)
+        hardware->pool_is_fresh[place] = false;
     region_free(&hardware->cycle_memory);
     region_free(&hardware->traffic_memory);
     region_free(&hardware->chain_memory);
+    region_free(&hardware->lock_memory);
 }
 
 static void free_regions(struct region *regions, size_t count) {
@@ -182,7 +190,7 @@ static void close_rig(struct rig *rig) {
     struct hardware *hardware = hardware_of(rig);
     team_destroy(hardware->team);
     renew_memory(rig);
-    free_regions(hardware->pools, rig->topology->node_count * POOL_GENERATIONS);
+    free_regions(hardware->pools, rig->topology->node_count * MOST_NAMES * POOL_GENERATIONS);
     free_regions(hardware->evictors, rig->topology->id_limit);
     free(hardware->pool_is_fresh);
     free(hardware);
@@ -200,6 +208,7 @@ struct rig *hardware_rig_open(const struct topology *topology, const struct port
         .lay_cycle = hardware_lay_cycle,
         .run_traffic = hardware_run_traffic,
         .run_contest = hardware_run_contest,
+        .run_lock_turns = hardware_run_lock_turns,
         .run_chain = hardware_run_chain,
         .verify_memory = verify_memory,
         .renew_memory = renew_memory,
@@ -215,8 +224,10 @@ struct rig *hardware_rig_open(const struct topology *topology, const struct port
     size_t least_bytes = topology->least_line_bytes ? topology->least_line_bytes : port->line_bytes;
     hardware->least_line_bytes = least_bytes ? least_bytes : 64;
     hardware->team = team_create(topology, 5);
-    hardware->pools = allocate(topology->node_count * POOL_GENERATIONS, sizeof *hardware->pools);
-    hardware->pool_is_fresh = allocate(topology->node_count, sizeof *hardware->pool_is_fresh);
+    hardware->pools =
+        allocate(topology->node_count * MOST_NAMES * POOL_GENERATIONS, sizeof *hardware->pools);
+    hardware->pool_is_fresh =
+        allocate(topology->node_count * MOST_NAMES, sizeof *hardware->pool_is_fresh);
     hardware->evictors = allocate(topology->id_limit, sizeof *hardware->evictors);
     return &hardware->rig;
 }

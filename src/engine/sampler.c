@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/block.h"
+#include "engine/clock_offset.h"
 #include "engine/warm_up.h"
 #include "stats/summary.h"
 
@@ -79,6 +80,7 @@ static void add_block(struct attempt *attempt, const struct block *block, size_t
     }
     const struct move *headline = &play->moves[trial->headline];
     measurement->local_ns += headline->local_ticks * (double)count;
+    measurement->lead_ns += block->lead_ticks * (double)count;
     measurement->retaken += play->rounds_played - block->kept_count;
     measurement->final_value += play->final_value;
     for (size_t role = 0; role < min_size(trial->cpus.count, NAMED_ROLE_COUNT); role++)
@@ -217,6 +219,11 @@ static void conclude(const struct attempt *attempt) {
     measurement->half_interval_ns =
         half_interval_of(chunks.means, chunks.count) / timer->ticks_per_ns;
     measurement->local_ns /= count * timer->ticks_per_ns;
+    measurement->lead_ns /= count * timer->ticks_per_ns;
+    for (size_t i = 0; i < attempt->script->play.move_count; i++)
+        measurement->clock_offset_ns =
+            fmax(measurement->clock_offset_ns,
+                 fabs(attempt->script->offset_ticks[i]) / timer->ticks_per_ns);
     measurement->core_ghz =
         timer->ticks_per_ns / median_of(attempt->ticks_per_cycle, attempt->block_count);
     measurement->lines_used = attempt->script->play.live_lines *
@@ -258,7 +265,7 @@ static bool measure_together(struct engine *engine, const struct trial *trial,
         return false;
     AUTO(script_free) struct script script;
     script_write(&script, engine, trial);
-    if (!warm_up(engine, &script, sampling, error))
+    if (!find_clock_offsets(engine, &script, error) || !warm_up(engine, &script, sampling, error))
         return false;
     *measurement = (struct measurement){.page_bytes = page_bytes};
     list_steps(&script, measurement);

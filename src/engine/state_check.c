@@ -5,11 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Cycles beyond an L1 hit. An L2 hit adds 7 to 17 on current cores, and anything shared 30 or more.
- */
-#define L2_EXTRA_CYCLES 4.5
-#define SHARED_EXTRA_CYCLES 24.0
-
 void observation_free(struct observation *observation) {
     cpu_list_free(&observation->copies);
 }
@@ -17,6 +12,13 @@ void observation_free(struct observation *observation) {
 struct probe {
     double latency_ns, extra_cycles, noise_cycles;
 };
+
+/* An action on the lines of the headline. */
+static struct action on_its_lines(const struct trial *trial, size_t role, enum operation operation,
+                                  bool timed) {
+    return (struct action){
+        role, operation, timed, trial_headline(trial)->name, trial_headline(trial)->line_count, 0};
+}
 
 /* Plays the trial untimed, with `added` put in at `place`. The last of those is timed. */
 static bool probe(struct engine *engine, const struct trial *trial, size_t place,
@@ -36,8 +38,13 @@ static bool probe(struct engine *engine, const struct trial *trial, size_t place
     probed.settings.lines = MOST_LINES;
     double step_ns = engine->timer.step_ticks / engine->timer.ticks_per_ns;
     probed.settings.batch = step_ns > 12 ? LIVE_LINES : 8;
+    double batch = (double)probed.settings.batch;
+    for (size_t i = 0; i < trial->action_count; i++)
+        if (trial->actions[i].group || trial->actions[i].line_count > 1 || trial->actions[i].name)
+            batch = fmin(batch, (double)added->line_count);
 
-    struct sampling sampling = {.samples = (size_t)fmin(fmax(step_ns * step_ns / 40, 32), 16384),
+    struct sampling sampling = {.samples =
+                                    (size_t)fmin(fmax(pow(5 * step_ns / batch, 2), 32), 16384),
                                 .limit_s = 0.5,
                                 .takes_any_noise = true,
                                 .blocks = step_ns > 50 ? 8 : 2};
@@ -55,7 +62,8 @@ static bool probe(struct engine *engine, const struct trial *trial, size_t place
 
 static bool probe_with(struct engine *engine, const struct trial *trial, size_t place, size_t role,
                        enum operation operation, struct probe *result, struct error *error) {
-    return probe(engine, trial, place, &(struct action){role, operation, true}, 1, result, error);
+    struct action added = on_its_lines(trial, role, operation, true);
+    return probe(engine, trial, place, &added, 1, result, error);
 }
 
 static enum cache_level level_of(const struct probe *load) {
@@ -79,12 +87,25 @@ static enum reach reach_to_holders(const struct topology *topology, const struct
     return nearest;
 }
 
+/* The cache that the role's copy was pushed to before the headline; LEVEL_L1 if it was left alone.
+ */
+static enum cache_level level_wanted(const struct trial *trial, size_t role) {
+    for (size_t i = trial->headline; i-- > 0;) {
+        const struct action *action = &trial->actions[i];
+        const struct operation_info *operation = &operations[action->operation];
+        if (trial->cpus.ids[action->role] != trial->cpus.ids[role] ||
+            action->name != trial_headline(trial)->name)
+            continue;
+        if (operation->kind == MOVE_EVICT)
+            return trial->settings.level;
+        if (operation->effect != EFFECT_NONE)
+            return operation->effect == EFFECT_DEMOTES ? LEVEL_L3 : LEVEL_L1;
+    }
+    return LEVEL_L1;
+}
+
 static bool is_evicted(const struct trial *trial, size_t role) {
-    for (size_t i = 0; i < trial->action_count; i++)
-        if (trial->actions[i].operation == OP_EVICT &&
-            trial->cpus.ids[trial->actions[i].role] == trial->cpus.ids[role])
-            return true;
-    return false;
+    return level_wanted(trial, role) != LEVEL_L1;
 }
 
 struct findings {
@@ -116,9 +137,10 @@ static bool probe_role(struct engine *engine, const struct trial *trial, size_t 
     }
     bool evicted = is_evicted(trial, role);
     /* Unless asked otherwise, either private cache will do: some L1s do not keep written lines. */
-    found->differs |= evicted ? level != trial->settings.level : !has_copy;
+    found->differs |= evicted ? level != level_wanted(trial, role) : !has_copy;
     found->copy_count += has_copy || evicted;
-    if (!observation->level || (evicted && !is_evicted(trial, found->first_holder))) {
+    if ((has_copy || evicted) &&
+        (!observation->level || (evicted && !is_evicted(trial, found->first_holder)))) {
         observation->level = cache_level_names[level];
         found->first_holder = role;
         found->first_holder_load = load;
@@ -138,8 +160,9 @@ static bool check_flush_reaches_memory(struct engine *engine, const struct trial
     struct trial evicting = *trial;
     evicting.settings.level = LEVEL_L3;
     struct probe cached;
-    const struct action added[] = {
-        {role, OP_LOAD, false}, {role, OP_EVICT, false}, {role, OP_LOAD, true}};
+    const struct action added[] = {on_its_lines(trial, role, OP_LOAD, false),
+                                   on_its_lines(trial, role, OP_EVICT, false),
+                                   on_its_lines(trial, role, OP_LOAD, true)};
     if (!probe(engine, &evicting, trial->headline, added, COUNT_OF(added), &cached, error))
         return false;
     if (found->requester_load.latency_ns < 1.3 * cached.latency_ns) {
@@ -154,8 +177,8 @@ static bool check_stays_in_l3(struct engine *engine, const struct trial *trial,
                               const struct findings *found, struct observation *observation,
                               struct error *error) {
     struct probe flushed;
-    const struct action added[] = {{found->first_holder, OP_FLUSH, false},
-                                   {found->first_holder, OP_LOAD, true}};
+    const struct action added[] = {on_its_lines(trial, found->first_holder, OP_FLUSH, false),
+                                   on_its_lines(trial, found->first_holder, OP_LOAD, true)};
     if (!probe(engine, trial, trial->headline, added, COUNT_OF(added), &flushed, error))
         return false;
     if (found->first_holder_load.latency_ns > 0.75 * flushed.latency_ns) {
@@ -221,12 +244,14 @@ bool observe_state(struct engine *engine, const struct trial *trial,
         return true;
     }
     observation->state = state_names[state_seen(trial, &found, port)];
-    observation->doubts = doubt_if(found.differs, DOUBT_STATE_DIFFERS);
+    observation->has_migrated =
+        trial->may_migrate && found.copy_count == 1 && level_of(&found.requester_load) != LEVEL_L3;
+    observation->doubts =
+        doubt_if(found.differs && !observation->has_migrated, DOUBT_STATE_DIFFERS);
     if (!found.copy_count)
         observation->level = NULL;
 
-    enum operation operation = trial_headline(trial)->operation;
-    if (operation >= OP_CAS && operation <= OP_SWAP &&
+    if (is_atomic(&operations[trial_headline(trial)->operation]) &&
         !check_line_moves(engine, trial, observation, error))
         return false;
     if (found.differs)
@@ -235,24 +260,32 @@ bool observe_state(struct engine *engine, const struct trial *trial,
         return !port->flush_may_stop_short ||
                check_flush_reaches_memory(engine, trial, &found, observation, error);
     if (trial->settings.level == LEVEL_L3)
-        return port->no_flush_reason ||
+        return port->lacks[KERNEL_FLUSH] ||
                check_stays_in_l3(engine, trial, &found, observation, error);
     return trial->state != STATE_EXCLUSIVE ||
            check_exclusive(engine, trial, &found, observation, error);
 }
 
+/* Whether it exceeds the local cost by less than so many transfers between cores can take. */
+static bool is_near_local(const struct measurement *measurement, double transfers) {
+    return (measurement->latency_ns - measurement->local_ns) * measurement->core_ghz <
+           SHARED_EXTRA_CYCLES * transfers;
+}
+
 bool costs_as_local(const struct trial *trial, const struct measurement *measurement) {
     const struct action *headline = trial_headline(trial);
-    bool may_hit = headline->operation == OP_LOAD && trial->holds[headline->role];
+    const struct operation_info *operation = &operations[headline->operation];
+    if (trial->distance.reach <= REACH_SHARED_L2)
+        return false;
+    if (operation->kind == MOVE_VOLLEY || operation->kind == MOVE_WAIT)
+        return is_near_local(measurement, 2);
+    bool may_hit =
+        operation->access == ACCESS_LOAD ? trial->holds[headline->role] : trial->may_migrate;
     bool buffered = headline->operation == OP_STORE && trial->settings.fence != FENCE_AUTO;
-    bool is_remote = trial->distance.reach > REACH_SHARED_L2 && trial->state < STATE_INVALID &&
-                     !may_hit && !buffered;
+    bool is_remote =
+        is_cached(trial->state) && !may_hit && !buffered && operation->access != ACCESS_HINT;
     for (size_t role = 0; role < trial->cpus.count; role++)
         is_remote &= role == headline->role || !trial->holds[role] ||
                      trial->cpus.ids[role] != trial->cpus.ids[headline->role];
-    bool is_volley = operations[headline->operation].kind == MOVE_VOLLEY &&
-                     trial->distance.reach > REACH_SHARED_L2;
-    return (is_remote || is_volley) &&
-           (measurement->latency_ns - measurement->local_ns) * measurement->core_ghz <
-               SHARED_EXTRA_CYCLES * (is_volley ? 2 : 1);
+    return is_remote && is_near_local(measurement, 1);
 }

@@ -60,25 +60,26 @@ static void give_up(struct team *team) {
                                      hwloc_topology_get_allowed_cpuset(hwloc), 0);
 }
 
-uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted) {
-    double spinning_since_ns = 0;
+void team_bide(struct team *team, struct patience *patience) {
+    if (patience->spinning_since_ns == 0)
+        patience->spinning_since_ns = now_ns();
+    if (now_ns() - patience->spinning_since_ns < SPIN_NS)
+        return;
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    patience->spinning_since_ns = 0;
     /* Naps are counted, not timed, so that Ctrl-Z does not use up the patience. */
-    for (size_t naps = 0;;) {
+    if ((double)++patience->naps * (SPIN_NS + NAP_NS) > team->patience_s * 1e9)
+        give_up(team);
+}
+
+uint64_t team_await(struct team *team, const _Atomic uint64_t *word, uint64_t wanted) {
+    for (struct patience patience = {0};; team_bide(team, &patience))
         for (int spin = 0; spin < SPINS_PER_LOOK; spin++) {
             uint64_t value = atomic_load_explicit(word, memory_order_acquire);
             if (value >= wanted)
                 return value;
             port_relax();
         }
-        if (spinning_since_ns == 0)
-            spinning_since_ns = now_ns();
-        if (now_ns() - spinning_since_ns < SPIN_NS)
-            continue;
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-        spinning_since_ns = 0;
-        if ((double)++naps * (SPIN_NS + NAP_NS) > team->patience_s * 1e9)
-            give_up(team);
-    }
 }
 
 void team_meet(struct team *team, _Atomic uint64_t *arrivals, size_t count) {

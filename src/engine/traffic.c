@@ -38,15 +38,16 @@ static size_t read_on(const struct flow *flow, struct reader *reader) {
     const struct port *port = &flow->hardware->rig.port;
     uint64_t pause_turns = flow->traffic->pause_cycles / PORT_UNROLL / port->cycles_per_link;
     size_t line_bytes = flow->hardware->least_line_bytes;
+    size_t moved_bytes = 0;
     for (size_t burst = 0; burst < BURSTS; burst++) {
         const volatile char *lines = reader->start + reader->at;
-        for (size_t at = 0; at < TRAFFIC_BURST_BYTES; at += line_bytes)
+        for (size_t at = 0; at < TRAFFIC_BURST_BYTES; at += line_bytes, moved_bytes += line_bytes)
             (void)lines[at];
         reader->at = (reader->at + TRAFFIC_BURST_BYTES) % reader->bytes;
         if (pause_turns)
             spin(port, KERNEL_CYCLES, pause_turns);
     }
-    return (size_t)BURSTS * TRAFFIC_BURST_BYTES;
+    return moved_bytes;
 }
 
 /* Returns the loads made. */

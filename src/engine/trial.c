@@ -1,6 +1,8 @@
 #include "engine/trial.h"
 
 #include "base/memory.h"
+#include "base/text.h"
+#include "engine/holders.h"
 #include "machine/placement.h"
 #include "machine/region.h"
 
@@ -36,7 +38,38 @@ bool trial_uses_role(const struct trial *trial, size_t role) {
 }
 
 enum outcome outcome_under(const struct event *event, const struct trial_settings *settings) {
-    return settings->succeed && event->outcome < OUTCOME_LOSES ? OUTCOME_SUCCEEDS : event->outcome;
+    bool is_ours = event->outcome == OUTCOME_FAILS || event->outcome == OUTCOME_HALF;
+    return settings->succeed && is_ours ? OUTCOME_SUCCEEDS : event->outcome;
+}
+
+enum poll_way poll_under(const struct scenario *scenario, const struct trial_settings *settings) {
+    for (size_t i = 0; i < scenario->step_count; i++) {
+        const struct operation_info *operation = &operations[scenario->steps[i].operation];
+        if (operation->kind == MOVE_WAIT ||
+            (operation->kind == MOVE_VOLLEY && !is_atomic(operation)))
+            return settings->poll != POLL_USUAL   ? settings->poll
+                   : operation->kind == MOVE_WAIT ? POLL_PAUSE
+                                                  : POLL_TIGHT;
+    }
+    return POLL_USUAL;
+}
+
+static bool is_joined_to_last(const struct trial *trial, size_t place) {
+    return place && place < trial->action_count && trial->actions[place].group &&
+           trial->actions[place].group == trial->actions[place - 1].group;
+}
+
+size_t group_start(const struct trial *trial, size_t place) {
+    while (is_joined_to_last(trial, place))
+        place--;
+    return place;
+}
+
+struct distance trial_distance_to(const struct topology *topology, const struct trial *trial,
+                                  size_t role) {
+    return distance_between(topology,
+                            topology_cpu(topology, trial->cpus.ids[trial_headline(trial)->role]),
+                            topology_cpu(topology, trial->cpus.ids[role]));
 }
 
 static void insert_action(struct trial *trial, size_t place, struct action action) {
@@ -56,139 +89,86 @@ static void expand_steps(struct trial *trial, const struct scenario *scenario) {
     for (size_t i = 0; i < scenario->step_count; i++) {
         const struct step *step = &scenario->steps[i];
         size_t first = first_role[step->role];
+        size_t start = trial->action_count;
+        for (size_t role = first; role < (is_one_thread(step->role) ? first + 1 : thread_count);
+             role++)
+            if (role != step->but_role || step->but_role == ROLE_COUNT)
+                *APPEND(trial->actions, trial->action_count) =
+                    (struct action){role,
+                                    step->operation,
+                                    step->timed && role < NAMED_ROLE_COUNT && !step->group,
+                                    step->name,
+                                    step->line_count,
+                                    step->group};
+        if (step->group && (i + 1 == scenario->step_count || step[1].group != step->group)) {
+            start = trial->action_count - 1;
+            trial->actions[start].timed = step->timed;
+        }
         if (i == scenario->headline)
-            trial->headline = trial->action_count;
-        for (size_t role = first; role < (step->role <= ROLE_Z ? first + 1 : thread_count); role++)
-            *APPEND(trial->actions, trial->action_count) =
-                (struct action){role, step->operation, step->timed && role < NAMED_ROLE_COUNT};
+            trial->headline = start;
     }
 }
 
-/* A CAS or TAS must find the same value in every round, so a scenario that never stores gets a
- * store where it changes no state: straight after its last write, by the same thread. */
-static void add_reset(struct trial *trial) {
+/* An untimed action on all the lines of a name. */
+static struct action on_every_line(const struct trial *trial, size_t role, enum operation operation,
+                                   size_t name) {
+    struct action action = {role, operation, false, name, 1, 0};
+    for (size_t i = 0; i < trial->action_count; i++)
+        if (trial->actions[i].name == name)
+            action.line_count = max_size(action.line_count, trial->actions[i].line_count);
+    return action;
+}
+
+/* A CAS or TAS must find the same value in every round, so a line that is never stored to gets a
+ * store where it changes no state: straight after its last write, by the same thread. A line that
+ * is waited on needs none, as its values are counted. */
+static void add_reset(struct trial *trial, size_t name) {
     bool needed = false;
     size_t last_write = 0;
     for (size_t i = 0; i < trial->action_count; i++) {
-        enum operation operation = trial->actions[i].operation;
-        if (operation == OP_STORE)
+        const struct operation_info *operation = &operations[trial->actions[i].operation];
+        if (trial->actions[i].name != name)
+            continue;
+        if (operation->access == ACCESS_STORE || operation->kind == MOVE_WAIT)
             return;
-        needed |= operation == OP_CAS || operation == OP_TAS;
-        if (operations[operation].writes)
+        needed |= operation->access == ACCESS_CONDITIONAL;
+        if (writes_word(operation))
             last_write = i;
     }
+    size_t place = last_write + 1;
+    while (is_joined_to_last(trial, place))
+        place++;
+    struct action reset = on_every_line(trial, trial->actions[last_write].role, OP_STORE, name);
+    reset.line_count = trial->actions[last_write].line_count;
     if (needed)
-        insert_action(trial, last_write + 1,
-                      (struct action){trial->actions[last_write].role, OP_STORE, false});
+        insert_action(trial, place, reset);
 }
 
-static const struct cpu *cpu_of(const struct topology *topology, const struct trial *trial,
-                                size_t role) {
-    return topology_cpu(topology, trial->cpus.ids[role]);
-}
-
-static int core_of(const struct topology *topology, const struct trial *trial, size_t role) {
-    return cpu_of(topology, trial, role)->core;
-}
-
-/* Plays the actions under MOESI up to the headline of the second round, since each round starts
- * from what the last one left. Returns whether the line is dirty then. */
-static bool find_holders(struct trial *trial) {
-    bool dirty = false;
-    for (size_t i = 0; i < trial->action_count + trial->headline; i++) {
-        const struct action *action = &trial->actions[i % trial->action_count];
-        const struct operation_info *operation = &operations[action->operation];
-        if (operation->kind == MOVE_CHAIN)
-            continue;
-        if (action->operation != OP_LOAD) {
-            memset(trial->holds, 0, trial->cpus.count * sizeof *trial->holds);
-            dirty = operation->writes;
-        }
-        trial->holds[action->role] = action->operation != OP_FLUSH;
-    }
-    return dirty;
-}
-
-static bool check_copies_stay_apart(const struct topology *topology, const struct trial *trial,
-                                    size_t first_holder, struct error *error) {
-    size_t requester = trial_headline(trial)->role;
-    bool apart = false;
-    for (size_t role = 0; role < trial->cpus.count; role++) {
-        if (!trial->holds[role])
-            continue;
-        apart |= core_of(topology, trial, role) != core_of(topology, trial, first_holder);
-        if (trial->event.requester_has_no_copy &&
-            core_of(topology, trial, role) == core_of(topology, trial, requester))
-            return FAIL(error, STATUS_BAD_INPUT,
-                        "y must have no copy, but shares a core with a holder (CPU %d). Give y a "
-                        "core of its own.",
-                        trial->cpus.ids[role]);
-    }
-    return apart || FAIL(error, STATUS_BAD_INPUT,
-                         "a line that one core alone holds is not shared or owned. Put its holders "
-                         "on two cores.");
-}
-
-static bool find_state(const struct topology *topology, struct trial *trial, struct error *error) {
-    bool dirty = find_holders(trial);
-    size_t holder_count = 0;
-    size_t first_holder = 0;
-    for (size_t role = 0; role < trial->cpus.count; role++)
-        if (trial->holds[role] && !holder_count++)
-            first_holder = role;
-    static const enum line_state by_copies[3][2] = {{STATE_INVALID, STATE_INVALID},
-                                                    {STATE_EXCLUSIVE, STATE_MODIFIED},
-                                                    {STATE_SHARED, STATE_OWNED}};
-    trial->state = by_copies[min_size(holder_count, 2)][dirty];
-    return holder_count < 2 || check_copies_stay_apart(topology, trial, first_holder, error);
-}
-
-static bool check_contention(const struct trial *trial, struct error *error) {
-    for (size_t i = 0; i < trial->action_count; i++) {
-        size_t role = trial->actions[i].role;
-        if (cpu_list_find(&trial->cpus, trial->cpus.ids[role]) < role)
+/* Threads that work at the same time cannot share a CPU. */
+static bool check_contention(const struct topology *topology, const struct trial *trial,
+                             struct error *error) {
+    struct user {
+        size_t role, group;
+    };
+    AUTO_FREE struct user *users = allocate(topology->id_limit, sizeof *users);
+    for (const struct action *action = trial->actions;
+         action < trial->actions + trial->action_count; action++) {
+        int cpu = trial->cpus.ids[action->role];
+        size_t group = trial->event.manner == AT_ONCE ? 1 : action->group;
+        if (group && users[cpu].group == group && users[cpu].role != action->role)
             return FAIL(error, STATUS_BAD_INPUT,
                         "threads that share CPU %d cannot contend. Give each a CPU of its own.",
-                        trial->cpus.ids[role]);
+                        cpu);
+        users[cpu] = (struct user){action->role, group};
     }
     return true;
-}
-
-struct distance trial_distance_to(const struct topology *topology, const struct trial *trial,
-                                  size_t role) {
-    return distance_between(topology, cpu_of(topology, trial, trial_headline(trial)->role),
-                            cpu_of(topology, trial, role));
-}
-
-static bool is_further(const struct distance *a, const struct distance *b) {
-    return a->reach != b->reach ? a->reach > b->reach : a->numa_distance > b->numa_distance;
-}
-
-static void find_distance(const struct topology *topology, struct trial *trial, bool contended) {
-    const struct action *headline = trial_headline(trial);
-    if (trial->state == STATE_INVALID || headline->operation == OP_CHASE) {
-        trial->distance = distance_to_node(topology, cpu_of(topology, trial, headline->role),
-                                           trial->settings.home);
-        return;
-    }
-    bool loads = headline->operation == OP_LOAD;
-    trial->distance = trial_distance_to(topology, trial, headline->role);
-    for (size_t role = 0, seen = 0; role < trial->cpus.count; role++) {
-        if (role == headline->role ||
-            !(contended ? trial_uses_role(trial, role) : trial->holds[role]))
-            continue;
-        struct distance distance = trial_distance_to(topology, trial, role);
-        if (!seen++ || (loads ? is_further(&trial->distance, &distance)
-                              : is_further(&distance, &trial->distance)))
-            trial->distance = distance;
-    }
 }
 
 /* A requester that shares the line keeps its own copy near: the level is that of the others'. */
 static bool add_evictions(const struct topology *topology, struct trial *trial,
                           struct error *error) {
     enum cache_level level = trial->settings.level;
-    if (trial->state >= STATE_INVALID)
+    if (!is_cached(trial->state))
         return FAIL(error, STATUS_BAD_INPUT, "has no holder, so --level does not apply");
     size_t requester = trial_headline(trial)->role;
     bool shared = trial->state == STATE_SHARED || trial->state == STATE_OWNED;
@@ -200,19 +180,35 @@ static bool add_evictions(const struct topology *topology, struct trial *trial,
             return FAIL(error, STATUS_UNSUPPORTED,
                         "the OS reports no %s cache for CPU %d, or no size for the one before it",
                         cache_level_names[level], cpu->id);
-        insert_action(trial, trial->headline, (struct action){role, OP_EVICT, false});
+        insert_action(trial, trial->headline,
+                      on_every_line(trial, role, OP_EVICT, trial_headline(trial)->name));
     }
     return true;
 }
 
 static bool check_abilities(const struct topology *topology, const struct port *port,
                             const struct trial *trial, struct error *error) {
+    const struct trial_settings *settings = &trial->settings;
+    size_t widths = 0;
     for (size_t i = 0; i < trial->action_count; i++) {
         enum operation operation = trial->actions[i].operation;
-        if (operation == OP_FLUSH && port->no_flush_reason)
-            return FAIL(error, STATUS_UNSUPPORTED, "needs a flush, and %s", port->no_flush_reason);
-        if (operation == OP_PAUSE && port->no_pause_reason)
-            return FAIL(error, STATUS_UNSUPPORTED, "%s", port->no_pause_reason);
+        size_t width_bytes = operand_bytes(operation, settings->width_bytes);
+        widths |= operations[operation].widths;
+        if (operations[operation].widths && !(operations[operation].widths & width_bytes))
+            return FAIL(error, STATUS_BAD_INPUT, "%s has no form of %zu byte%s",
+                        operations[operation].name, width_bytes, plural(width_bytes));
+        if (!check_port_has(port, operation, width_bytes, error))
+            return false;
+    }
+    if (widths && settings->width_bytes > widths)
+        return FAIL(error, STATUS_BAD_INPUT, "has no CAS, and --width %zu is for CAS alone",
+                    settings->width_bytes);
+    if (settings->poll != POLL_USUAL) {
+        const struct poll_info *poll = &polls[settings->poll];
+        if (!check_port_has(port, poll->before, PORT_USUAL_WIDTH, error) ||
+            !check_port_has(port, poll->reads, operand_bytes(poll->reads, settings->width_bytes),
+                            error))
+            return FAIL(error, error->status, "--poll %s %s", poll->name, error->message);
     }
     size_t chase_bytes = trial->settings.chase_bytes;
     return trial_headline(trial)->operation != OP_CHASE || !chase_bytes ||
@@ -228,29 +224,25 @@ static bool plan_actions(const struct topology *topology, const struct port *por
     if (!check_node(topology, settings->home, error))
         return false;
 
-    trial->holds = allocate(trial->cpus.count, sizeof *trial->holds);
-    trial->state = STATE_NONE;
     expand_steps(trial, scenario);
+    settings->poll = poll_under(scenario, settings);
+    struct action *headline = &trial->actions[trial->headline];
     /* A fence goes between single loads, and a chain has no room for one. */
-    if (trial_headline(trial)->operation == OP_RELOAD &&
-        fences[settings->fence].load != KERNEL_LOAD)
-        trial->actions[trial->headline].operation = OP_LOAD;
-    if (trial_headline(trial)->operation == OP_CHASE)
+    if (headline->operation == OP_RELOAD && fences[settings->fence].load != KERNEL_LOAD)
+        headline->operation = OP_LOAD;
+    enum move_kind kind = operations[headline->operation].kind;
+    if (headline->operation == OP_CHASE || (headline->group && kind != MOVE_VOLLEY))
         settings->fence = FENCE_AUTO;
-    enum move_kind kind = operations[trial_headline(trial)->operation].kind;
-    bool contended = kind == MOVE_VOLLEY || scenario->event.manner == AT_ONCE;
-    if (contended && !check_contention(trial, error))
-        return false;
-    if (contended || kind != MOVE_LINES)
-        settings->flush_first = false;
-    else {
-        add_reset(trial);
+    bool has_rounds = scenario->event.manner != AT_ONCE && kind != MOVE_VOLLEY &&
+                      (kind != MOVE_CHAIN || headline->group);
+    settings->flush_first &= has_rounds;
+    for (size_t name = 0; has_rounds && name < max_size(scenario->name_count, 1); name++) {
+        add_reset(trial, name);
         if (settings->flush_first)
-            insert_action(trial, 0, (struct action){trial->actions[0].role, OP_FLUSH, false});
-        if (!find_state(topology, trial, error))
-            return false;
+            insert_action(trial, 0, on_every_line(trial, trial->actions[0].role, OP_FLUSH, name));
     }
-    find_distance(topology, trial, contended);
+    if (!check_contention(topology, trial, error) || !find_holders(topology, trial, error))
+        return false;
     return (settings->level == LEVEL_L1 || add_evictions(topology, trial, error)) &&
            check_abilities(topology, port, trial, error);
 }

@@ -17,8 +17,9 @@ static const struct quantity throughput = {"ops_per_s", "ops_spread_per_s", "ops
 static json_t *add_figure(json_t *figures, struct label name, const json_t *record,
                           const json_t *result, const struct quantity *quantity) {
     static const char *const conditions[] = {
-        "scenario",       "level",         "fence",     "flush",    "outcome",
-        "observed_state", "home_distance", "placement", "think_ns", "page_bytes"};
+        "scenario",       "level",         "fence",          "flush",    "outcome",
+        "observed_state", "home_distance", "placement",      "think_ns", "page_bytes",
+        "width_bytes",    "poll",          "critical_lines", "writers"};
     if (!(get_number(record, quantity->key) > 0))
         return NULL;
     make_printable(name.text);
@@ -77,12 +78,44 @@ void figures_of_table(json_t *figures, const json_t *result) {
         add_measurement(figures, cell, result);
 }
 
+static void add_points(json_t *figures, const json_t *result, const char *prefix, const char *key) {
+    FOR_EACH_ITEM (point, json_object_get(result, "points")) {
+        struct label name = label_of("%s %s, threads: %.0f", prefix, get_text(point, key),
+                                     get_number(point, "threads"));
+        double think_ns =
+            get_number(json_object_get(point, "think_ns") ? point : result, "think_ns");
+        if (think_ns > 0)
+            label_add(&name, ", ", "think: %.0f ns", think_ns);
+        add_figure(figures, name, point, result, &throughput);
+    }
+}
+
 void figures_of_contend(json_t *figures, const json_t *result) {
-    FOR_EACH_ITEM (point, json_object_get(result, "points"))
+    add_points(figures, result, "contended", "operation");
+}
+
+void figures_of_locks(json_t *figures, const json_t *result) {
+    static const char *const lists[][2] = {{"uncontended", "uncontended"},
+                                           {"handovers", "hand-over"}};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH_ITEM (record, json_object_get(result, lists[i][0]))
+            add_figure(figures,
+                       label_of("lock %s, %s, %s", get_text(record, "lock"), lists[i][1],
+                                get_text(record, "distance_label")),
+                       record, NULL, &latency);
+    add_points(figures, result, "lock", "lock");
+}
+
+void figures_of_transfers(json_t *figures, const json_t *result) {
+    FOR_EACH_ITEM (record, json_object_get(result, "waiters"))
         add_figure(figures,
-                   label_of("contended %s, threads: %.0f", get_text(point, "operation"),
-                            get_number(point, "threads")),
-                   point, result, &throughput);
+                   label_of("hand-over, waiters: %.0f", get_number(record, "waiter_count")), record,
+                   result, &latency);
+    FOR_EACH_ITEM (record, json_object_get(result, "messages"))
+        add_figure(figures,
+                   label_of("message, lines: %.0f, %s", get_number(record, "lines"),
+                            get_text(record, "distance_label")),
+                   record, result, &latency);
 }
 
 /* An imported matrix has no distances, so ping-pong matrices also meet by their groups. */

@@ -129,6 +129,9 @@ void cell_record(const struct cell *cell, const struct session *session, double 
     record_trial(record, session, &cell->parts[0].trial);
     record_observation(record, &cell->observation);
     record_latency(result, record, session, &all);
+    AUTO(tally_free) struct tally first_waiter = tally_of(&cell->parts[0].figure, session, 1);
+    if (first_waiter.values.count)
+        put_number(record, "first_waiter_ns", first_waiter.value);
     if (!json_object_get(record, "skipped"))
         record_parts(cell, tallies, record);
     for (size_t i = 0; i < cell->part_count; i++)

@@ -4,6 +4,7 @@
 #include "machine/placement.h"
 #include "machine/region.h"
 #include "stats/summary.h"
+#include "studies/addresses.h"
 #include "studies/memory.h"
 #include "studies/pool.h"
 #include "studies/steps.h"
@@ -34,9 +35,10 @@ static double expected_s(const struct session *session, const struct event_reque
     for (size_t i = 0; i < trial->action_count; i++) {
         const struct cpu *cpu =
             topology_cpu(session->topology, trial->cpus.ids[trial->actions[i].role]);
-        round_s += trial->actions[i].operation == OP_EVICT
+        round_s += operations[trial->actions[i].operation].kind == MOVE_EVICT
                        ? (double)cpu->cache_bytes[trial->settings.level - 1] / 20e9
-                       : 0.6e-6;
+                   : trial->actions[i].group ? 1e-6
+                                             : 0.6e-6;
     }
     double laying_s = trial_headline(trial)->operation == OP_CHASE
                           ? (double)(trial->settings.chase_bytes * trial->action_count) / 1e9
@@ -200,6 +202,11 @@ static bool run_trial(struct session *session, const struct event_request *reque
         put_number(result, "auto_latency_ns", true_ns);
     if (chases)
         record_level_reached(result, session, trial, &shown);
+    double spread_ns[3] = {NAN, NAN, NAN};
+    done = done && measure_address_spread(&session->engine, trial, &shown, spread_ns, error);
+    if (!isnan(spread_ns[1]))
+        put_numbers(result, "address_spread_ns", spread_ns, COUNT_OF(spread_ns));
+    record_waiters(result, &shown);
     record_steps(result, trial, &shown, &session->engine.timer, request->printed_samples);
     record_classic(result, session, request, trial, &shown);
     return done &&

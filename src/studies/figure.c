@@ -22,6 +22,7 @@ void figure_free(struct figure *figure) {
 void read_measurement(struct reading *reading, const struct measurement *measurement) {
     const struct step_samples *headline = &measurement->steps[measurement->headline];
     reading->values[0] = measurement->latency_ns;
+    reading->values[1] = measurement->latency_ns - measurement->lead_ns;
     reading->half_interval = measurement->half_interval_ns;
     reading->core_ghz = measurement->core_ghz;
     reading->samples += headline->count;

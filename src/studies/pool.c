@@ -49,6 +49,7 @@ struct measurement pool_measurements(const struct tally *tally) {
     for (size_t run = 1; run < tally->values.count; run++) {
         const struct measurement *other = tally->readings[run]->detail;
         pool.final_value += other->final_value;
+        pool.lead_ns += (other->lead_ns - pool.lead_ns) / (double)(run + 1);
         for (size_t role = 0; role < NAMED_ROLE_COUNT; role++)
             pool.sums[role] += other->sums[role];
     }

@@ -57,14 +57,23 @@ void record_event(json_t *record, const struct session *session, const struct ev
                                                 [OUTCOME_LOSES] = "fails",
                                                 [OUTCOME_UNKNOWN] = NULL};
     struct scenario scenario = scenario_of_event(event);
-    enum operation operation = scenario.steps[scenario.headline].operation;
+    const struct step *headline = &scenario.steps[scenario.headline];
+    enum operation operation = headline->operation;
+    bool is_group = headline->group && (operations[operation].kind == MOVE_LINES ||
+                                        operations[operation].kind == MOVE_CHAIN);
     put_text(record, "event", event->name);
     put_text(record, "scenario", event->steps);
-    put_text(record, "operation", operations[operation].name);
+    put_text(record, "operation", is_group ? "group" : operations[operation].name);
     put_text(record, "outcome",
-             operation == OP_CAS || operation == OP_TAS
+             operations[operation].access == ACCESS_CONDITIONAL
                  ? outcome_names[outcome_under(event, settings)]
                  : NULL);
+    put_known_count(record, "width_bytes",
+                    operations[operation].widths
+                        ? operand_bytes(operation, settings->width_bytes)
+                        : settings->width_bytes * (scenario.name_count > 0));
+    enum poll_way poll = poll_under(&scenario, settings);
+    put_text(record, "poll", poll == POLL_USUAL ? NULL : polls[poll].name);
     put_text(record, "level", cache_level_names[settings->level]);
     put_text(record, "fence", fences[settings->fence].name);
     put_flag(record, "flush", settings->flush_first);
@@ -84,7 +93,7 @@ void record_trial(json_t *record, const struct session *session, const struct tr
     const struct topology *topology = session->topology;
     record_event(record, session, &trial->event, &trial->settings);
     put_text(record, "state", state_names[trial->state]);
-    if (trial->state >= STATE_INVALID)
+    if (!is_cached(trial->state))
         put_text(record, "level", NULL);
     size_t requester = trial_headline(trial)->role;
     struct cpu_list used = trial->cpus;
@@ -122,11 +131,20 @@ void record_latency(json_t *result, json_t *record, const struct session *sessio
     put_count(record, "retaken", tally->retaken);
 }
 
+void record_waiters(json_t *record, const struct measurement *measurement) {
+    if (!isnan(measurement->lead_ns))
+        put_number(record, "first_waiter_ns", measurement->latency_ns - measurement->lead_ns);
+    if (measurement->clock_offset_ns > 0)
+        put_number(record, "clock_offset_ns", measurement->clock_offset_ns);
+}
+
 void record_observation(json_t *record, const struct observation *observation) {
     put_text(record, "observed_state", observation->state);
     put_text(record, "observed_level", observation->level);
     if (observation->state)
         put_ids(record, "observed_copies", &observation->copies);
+    if (observation->has_migrated)
+        put_flag(record, "migrated", true);
     if (observation->line_moved_is_known)
         put_flag(record, "line_moved", observation->line_moved);
 }

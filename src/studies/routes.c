@@ -86,7 +86,7 @@ static bool take_idle(struct figure *figure, struct session *session, struct rea
     const struct route *route = figure->study;
     int cpu = figure->cpus.ids[0];
     reading->doubts = doubts_of_home(session->topology, route->memory_node);
-    if (session->port.no_flush_reason || session->port.flush_may_stop_short) {
+    if (session->port.lacks[KERNEL_FLUSH] || session->port.flush_may_stop_short) {
         struct chaser chaser = {.cpu = cpu,
                                 .home = route->memory_node,
                                 .max_bytes = uncached_bytes(session->topology, &figure->cpus)};

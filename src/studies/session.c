@@ -41,11 +41,11 @@ static void describe_topology(json_t *out, const struct topology *topology) {
 
 static void try_flush(struct session *session, bool is_trusted) {
     struct port *port = &session->engine.rig->port;
-    if (port->no_flush_reason)
+    if (port->lacks[KERNEL_FLUSH])
         return;
     session->flush_effect_ns = engine_flush_effect_ns(&session->engine);
     if (session->flush_effect_ns < LEAST_FLUSH_EFFECT_NS && !is_trusted)
-        port->no_flush_reason =
+        port->lacks[KERNEL_FLUSH] =
             "here a flushed line still hits in the cache, as under Apple's firmware or an emulator";
 }
 

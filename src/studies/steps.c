@@ -37,7 +37,11 @@ static void record_step(json_t *record, const struct trial *trial, struct step_s
     put_count(record, "thread", step->action.role);
     put_id(record, "cpu", trial->cpus.ids[step->action.role]);
     put_text(record, "operation", operations[step->action.operation].name);
-    put_text(record, "meaning", operations[step->action.operation].words);
+    enum move_kind kind = operations[step->action.operation].kind;
+    put_text(record, "meaning",
+             step->action.group && (kind == MOVE_LINES || kind == MOVE_CHAIN)
+                 ? "group of steps"
+                 : operations[step->action.operation].words);
     put_flag(record, "headline", step->is_headline);
     put_count(record, "batch", step->batch);
     put_number(record, "correction_ticks", step->correction_ticks);

@@ -9,21 +9,28 @@
 #include "studies/matrix.h"
 #include "studies/memory.h"
 #include "studies/table.h"
+#include "studies/transfers.h"
 #include "studies/validate.h"
 
 #include <math.h>
 
 /* The most valuable first. The shares leave some of the budget for overruns and for writing. */
-enum part_id { PART_TABLE, PART_VALIDATE, PART_MEMORY, PART_MATRIX, PART_CONTEND, PART_COUNT };
+enum part_id {
+    PART_TABLE,
+    PART_VALIDATE,
+    PART_MEMORY,
+    PART_MATRIX,
+    PART_CONTEND,
+    PART_TRANSFERS,
+    PART_COUNT
+};
 static const struct {
     const char *name;
     double share;
     size_t runs;
-} plans[PART_COUNT] = {{"table", 0.18, SPREAD_RUNS},
-                       {"validate", 0.1, 1},
-                       {"memory", 0.22, 3},
-                       {"matrix", 0.33, SPREAD_RUNS},
-                       {"contend", 0.09, SPREAD_RUNS}};
+} plans[PART_COUNT] = {
+    {"table", 0.18, SPREAD_RUNS},  {"validate", 0.07, 1},          {"memory", 0.21, 3},
+    {"matrix", 0.33, SPREAD_RUNS}, {"contend", 0.09, SPREAD_RUNS}, {"transfers", 0.05, 3}};
 
 struct part {
     struct study *study;
@@ -123,7 +130,7 @@ static struct study *plan_memory(const struct session *session, struct error *er
 
 static struct study *plan_contend(const struct session *session, struct error *error) {
     struct contend_request request = DEFAULT_CONTEND_REQUEST;
-    request.duration_s = 0.008;
+    request.sweep.duration_s = 0.008;
     return contend_study(session, &request, error);
 }
 
@@ -134,6 +141,7 @@ static void plan_parts(struct session *session, struct part *parts) {
     parts[PART_MEMORY].study = plan_memory(session, &parts[PART_MEMORY].skipped);
     parts[PART_MATRIX].study = plan_matrix(session, &parts[PART_MATRIX].skipped);
     parts[PART_CONTEND].study = plan_contend(session, &parts[PART_CONTEND].skipped);
+    parts[PART_TRANSFERS].study = transfers_study(session, &parts[PART_TRANSFERS].skipped);
     for (enum part_id id = 0; id < PART_COUNT; id++) {
         struct study *study = parts[id].study;
         if (!study)

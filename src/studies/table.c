@@ -26,8 +26,9 @@ struct table_study {
 
 static struct trial_settings settings_of(const struct table_study *table, enum line_state state,
                                          int home) {
-    struct trial_settings settings = DEFAULT_TRIAL_SETTINGS;
-    settings.level = state == STATE_INVALID ? LEVEL_L1 : table->request.level;
+    struct trial_settings settings = table->request.settings;
+    if (!is_cached(state))
+        settings.level = LEVEL_L1;
     settings.home = home;
     settings.headline_only = true;
     return settings;
@@ -43,8 +44,8 @@ static int home_of(const struct topology *topology, struct pair pair, enum homin
 static void place_pair(const struct table_study *table, const struct session *session,
                        struct table_cell *slot, enum operation operation, struct pair pair) {
     bool uncached = slot->state == STATE_INVALID;
-    bool needs_two_holders =
-        operation == OP_LOAD && (slot->state == STATE_SHARED || slot->state == STATE_OWNED);
+    bool needs_two_holders = operations[operation].access == ACCESS_LOAD &&
+                             (slot->state == STATE_SHARED || slot->state == STATE_OWNED);
     int home = uncached ? pair.holder : home_of(session->topology, pair, slot->homing);
     int cpus[] = {uncached ? pair.requester : pair.holder,
                   needs_two_holders ? second_holder(session->topology, pair) : pair.requester,
@@ -59,18 +60,36 @@ static void place_pair(const struct table_study *table, const struct session *se
         cell_add_part(&slot->cell, session, cpus, needs_two_holders ? 3 : 2, &settings);
 }
 
+static void plan_cell(struct table_study *table, const struct session *session,
+                      struct table_cell cell, enum operation operation,
+                      const struct distance_class *class) {
+    struct table_cell *slot = APPEND(table->cells, table->cell_count);
+    *slot = cell;
+    slot->distance = class->distance;
+    for (size_t i = 0; i < class->pair_count; i++)
+        place_pair(table, session, slot, operation, class->pairs[i]);
+}
+
 static void plan_state(struct table_study *table, const struct session *session, enum homing homing,
                        enum line_state state, const struct distance_class *class) {
-    for (enum operation operation = 0; operation < (enum operation)GRID_OPERATION_COUNT;
-         operation++) {
-        struct table_cell *slot = APPEND(table->cells, table->cell_count);
-        *slot = (struct table_cell){.cell = {.event = event_in_grid(operation, state)},
-                                    .homing = homing,
-                                    .state = state,
-                                    .distance = class->distance};
-        for (size_t i = 0; i < class->pair_count; i++)
-            place_pair(table, session, slot, operation, class->pairs[i]);
-    }
+    for (size_t i = 0; i < GRID_OPERATION_COUNT; i++)
+        plan_cell(table, session,
+                  (struct table_cell){.cell = {.event = event_in_grid(grid_operations[i], state)},
+                                      .homing = homing,
+                                      .state = state},
+                  grid_operations[i], class);
+}
+
+static void plan_distance(struct table_study *table, const struct session *session,
+                          enum homing homing, const struct distance_class *class) {
+    for (enum line_state state = 0; is_cached(state); state++)
+        plan_state(table, session, homing, state, class);
+    if (class->distance.reach != REACH_SAME_CPU)
+        plan_cell(table, session,
+                  (struct table_cell){.cell = {.event = event_named("HANDOVER")},
+                                      .homing = homing,
+                                      .state = STATE_NONE},
+                  OP_WAIT, class);
 }
 
 /* The writer comes first in the machine, and its sharers are the cores that follow. */
@@ -82,7 +101,7 @@ static void plan_sharers(struct table_study *table, const struct session *sessio
     int writer = cores.ids[0];
     cores.ids[0] = cores.ids[1];
     cores.ids[1] = writer;
-    enum line_state state = session->port.no_flush_reason ? STATE_OWNED : STATE_SHARED;
+    enum line_state state = session->port.lacks[KERNEL_FLUSH] ? STATE_OWNED : STATE_SHARED;
     int home = home_of(session->topology,
                        (struct pair){.holder = cores.ids[0], .requester = writer}, homing);
     struct trial_settings settings = settings_of(table, state, home);
@@ -161,6 +180,9 @@ static void record_table(struct study *study, struct session *session) {
                 continue;
             json_t *record = append_object(slot->sharer_count ? sharers : cells);
             record_cell(table, session, slot, result, record);
+            /* The waiter has a copy when the store begins. */
+            if (slot->state == STATE_NONE)
+                put_text(record, "state", state_names[STATE_SHARED]);
             if (get_number(record, "core_ghz") > 0)
                 values_add(&core_ghz, get_number(record, "core_ghz"));
         }
@@ -191,8 +213,7 @@ struct study *table_study(const struct session *session, const struct table_requ
         if (!request->homings[homing])
             continue;
         for (size_t i = 0; i < between.count; i++)
-            for (enum line_state state = 0; state < STATE_INVALID; state++)
-                plan_state(table, session, homing, state, &between.items[i]);
+            plan_distance(table, session, homing, &between.items[i]);
         if (first != HOMING_COUNT)
             continue;
         first = homing;
@@ -203,8 +224,7 @@ struct study *table_study(const struct session *session, const struct table_requ
     }
     bool has_cached_cell = false;
     for (struct table_cell *slot = table->cells; slot < table->cells + table->cell_count; slot++) {
-        has_cached_cell |=
-            slot->cell.part_count && slot->state != STATE_INVALID && !slot->sharer_count;
+        has_cached_cell |= slot->cell.part_count && is_cached(slot->state) && !slot->sharer_count;
         table->study.expected_s += cell_finish_plan(&slot->cell, request->precision);
     }
     if (has_cached_cell)

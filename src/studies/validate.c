@@ -149,8 +149,8 @@ static const char *obstacle_to(const struct check *check, const struct session *
     struct port best;
     if ((check->subject == OF_FLUSH && isnan(session->flush_effect_ns)) ||
         (check->subject == OF_LINES && check->chain.state != STATE_MODIFIED))
-        if (session->port.no_flush_reason)
-            return session->port.no_flush_reason;
+        if (session->port.lacks[KERNEL_FLUSH])
+            return session->port.lacks[KERNEL_FLUSH];
     if (check->subject == OF_LINES && check->chain.operation != OP_LOAD && port_open(NULL, &best) &&
         text_equal(best.name, session->port.name) &&
         !text_equal(best.atomics, session->port.atomics))
@@ -253,12 +253,12 @@ static void record_flush(const struct session *session, json_t *record) {
     put_flag(record, "is_floor", true);
     put_number(record, "mean", session->flush_effect_ns);
     put_text(record, "verdict",
-             has_effect                      ? "pass"
-             : session->port.no_flush_reason ? "known deviation"
-                                             : "wrong");
+             has_effect                          ? "pass"
+             : session->port.lacks[KERNEL_FLUSH] ? "known deviation"
+                                                 : "wrong");
     if (!has_effect)
         put_text(record, "reason",
-                 session->port.no_flush_reason
+                 session->port.lacks[KERNEL_FLUSH]
                      ? "a flushed line still hits, so every event that needs a flush is skipped"
                      : "a flushed line still hits");
 }

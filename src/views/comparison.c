@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static struct label figure_label(const json_t *record, const char *key) {
+static struct label value_label(const json_t *record, const char *key) {
     bool in_millions = has_text(record, "unit", "ops/s");
     return label_of("%s %s%s",
                     label_of_number(get_number(record, key) / (in_millions ? 1e6 : 1)).text,
@@ -13,8 +13,8 @@ static struct label figure_label(const json_t *record, const char *key) {
 static void add_figure_row(struct table *table, const json_t *record, const char *base_key,
                            const char *key) {
     table_add_cell(table, "%s", get_text(record, "figure"));
-    table_add_cell(table, "%s", figure_label(record, base_key).text);
-    table_add_cell(table, "%s", figure_label(record, key).text);
+    table_add_cell(table, "%s", value_label(record, base_key).text);
+    table_add_cell(table, "%s", value_label(record, key).text);
     table_add_number(table, get_number(record, "ratio"));
     table_add_cell(table, "%s", get_text(record, "verdict"));
 }

@@ -41,7 +41,7 @@ static void say_state(const struct view *view) {
     }
     const json_t *copies = json_object_get(result, "observed_copies");
     struct label seen = label_of("State checked: %s", state);
-    if (!has_text(result, "state", state))
+    if (!has_text(result, "state", state) && !get_flag(result, "migrated"))
         label_add(&seen, ", ", "not %s", get_text(result, "state"));
     if (get_text(result, "observed_level")[0])
         label_add(&seen, ", ", "in %s", spoken_name(get_text(result, "observed_level")).text);
@@ -51,6 +51,34 @@ static void say_state(const struct view *view) {
     bool stayed = json_is_false(json_object_get(result, "line_moved"));
     page_say(view->page, TEXT_NOTE, "%s.%s", seen.text,
              stayed ? " The atomic left the requester no copy of the line." : "");
+    if (get_flag(result, "migrated"))
+        page_say(view->page, TEXT_NOTE,
+                 "The line migrated: when CPU %.0f read it, the writer gave it up whole, so it was "
+                 "not shared.",
+                 get_number(result, "requester"));
+}
+
+static void say_details(const struct view *view) {
+    const json_t *result = view->result;
+    const char *unit = unit_names[view->unit];
+    if (get_text(result, "poll")[0])
+        page_say(view->page, TEXT_NOTE, "A waiter polls as --poll %s does.",
+                 get_text(result, "poll"));
+    if (get_number(result, "first_waiter_ns") > 0)
+        page_say(view->page, TEXT_NOTE,
+                 "The answer is for the last waiter. The first was through after %s %s.",
+                 time_label(view, get_number(result, "first_waiter_ns")).text, unit);
+    if (get_number(result, "clock_offset_ns") > 0)
+        page_say(view->page, TEXT_NOTE,
+                 "The CPUs' timers seemed up to %s ns apart, which was taken out. So the figure is "
+                 "the mean of both directions.",
+                 label_of_number(get_number(result, "clock_offset_ns")).text);
+    if (json_object_get(result, "address_spread_ns"))
+        page_say(view->page, TEXT_NOTE,
+                 "By the line's address, of 16 tried: least %s, median %s, most %s %s.",
+                 time_label(view, get_number_at(result, "address_spread_ns", 0)).text,
+                 time_label(view, get_number_at(result, "address_spread_ns", 1)).text,
+                 time_label(view, get_number_at(result, "address_spread_ns", 2)).text, unit);
 }
 
 static void say_fence(const struct view *view) {
@@ -165,8 +193,12 @@ void view_event(const struct view *view) {
         if (has_text(result, "outcome", outcomes[i][0]) && !text_equal(name, "CAS") &&
             !text_equal(name, "TAS"))
             outcome = outcomes[i][1];
-    page_add(view->page, SHAPE_HEADING, NULL, "%s: %s%s", name,
-             get_text(result, text_equal(name, "CUSTOM") ? "scenario" : "description"), outcome);
+    double width_bytes = get_number(result, "width_bytes");
+    bool is_usual =
+        isnan(width_bytes) || width_bytes == (has_text(result, "operation", "tas") ? 1 : 4);
+    page_add(view->page, SHAPE_HEADING, NULL, "%s: %s%s%s", name,
+             get_text(result, text_equal(name, "CUSTOM") ? "scenario" : "description"), outcome,
+             is_usual ? "" : label_of(" (%.0f-byte operand)", width_bytes).text);
     say_where(view);
     if (isnan(get_number(result, "latency_ns")))
         return;
@@ -177,6 +209,7 @@ void view_event(const struct view *view) {
                  label_of_bytes(get_number(result, "page_bytes")).text,
                  get_text(result, "level_reached"));
     say_source(view);
+    say_details(view);
     say_answer(view);
     say_fence(view);
 }

@@ -3,25 +3,28 @@
 #include "base/memory.h"
 #include "views/view.h"
 
+#include <ctype.h>
 #include <math.h>
 
-static const char *const operation_order[] = {"load", "store", "cas", "fai", "tas", "swap"};
-static const char *const state_order[] = {"modified", "owned", "exclusive", "shared", "invalid"};
 static const char *const reach_order[] = {"same_cpu", "same_core", "shared_l2",  "same_l3",
                                           "other_l3", "same_node", "other_node", "other_package"};
 
 /* A result's cells by "operation state distance", and its distances, nearest first. */
 struct grid {
-    json_t *cells, *distances;
+    json_t *cells, *distances, *operations, *states; /* the last two as the result orders them */
 };
 
 static void grid_free(struct grid *grid) {
     json_decref(grid->cells);
     json_decref(grid->distances);
+    json_decref(grid->operations);
+    json_decref(grid->states);
 }
 
 static struct grid grid_of(const json_t *result) {
-    struct grid grid = {json_object(), json_object()};
+    struct grid grid = {json_object(), json_object(),
+                        records_by(json_object_get(result, "cells"), "operation"),
+                        records_by(json_object_get(result, "cells"), "state")};
     for (size_t reach = 0; reach < COUNT_OF(reach_order); reach++)
         FOR_EACH_ITEM (cell, json_object_get(result, "cells")) {
             if (!has_text(cell, "distance", reach_order[reach]))
@@ -60,16 +63,18 @@ static struct label cell_label(const struct view *view, const json_t *cell) {
 static void add_rows(struct table *table, const struct view *views, const struct grid *grids,
                      size_t count, const char *operation) {
     bool named = false;
-    for (size_t state = 0; state < COUNT_OF(state_order); state++) {
+    const char *state = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (grids->states, state, unused) {
         size_t row_start = table->cell_count;
         bool has_cell = false;
         table_add_cell(table, "%s", named ? "" : spoken_name(operation).text);
-        table_add_cell(table, "%c%s", state_order[state][0] - 'a' + 'A', state_order[state] + 1);
+        table_add_cell(table, "%c%s", toupper((unsigned char)state[0]), state + (state[0] != '\0'));
         for (size_t i = 0; i < count; i++) {
             const char *distance = NULL;
-            json_t *unused = NULL;
-            json_object_foreach (grids[i].distances, distance, unused) {
-                const json_t *cell = cell_at(&grids[i], operation, state_order[state], distance);
+            json_t *any = NULL;
+            json_object_foreach (grids[i].distances, distance, any) {
+                const json_t *cell = cell_at(&grids[i], operation, state, distance);
                 has_cell |= cell != NULL;
                 table_add_cell(table, "%s", cell_label(&views[i], cell).text);
             }
@@ -96,13 +101,22 @@ static struct shape *add_grid(const struct view *views, size_t count, const char
     for (size_t i = 0; i < count; i++) {
         grids[i] = grid_of(views[i].result);
         const char *distance = NULL;
-        json_t *unused = NULL;
-        json_object_foreach (grids[i].distances, distance, unused)
+        json_t *any = NULL;
+        json_object_foreach (grids[i].distances, distance, any)
             table_add_column(table, distance, count > 1 ? views[i].source->name.text : "",
                              COLUMN_NUMBER);
     }
-    for (size_t i = 0; i < operation_count; i++)
-        add_rows(table, views, grids, count, operation_order[i]);
+    for (size_t i = 1; i < count; i++) {
+        json_object_update_missing(grids->operations, grids[i].operations);
+        json_object_update_missing(grids->states, grids[i].states);
+    }
+    const char *operation = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (grids->operations, operation, unused)
+        if (operation_count-- > 0)
+            add_rows(table, views, grids, count, operation);
+        else
+            break;
     for (size_t i = 0; i < count; i++)
         grid_free(&grids[i]);
     return shape;
@@ -144,7 +158,7 @@ static void say_legend(const struct view *views, size_t count) {
 
 void view_tables_side_by_side(const struct view *views, size_t count) {
     page_add(views->page, SHAPE_HEADING, NULL, "Operation, state and distance");
-    add_grid(views, count, "grid", COUNT_OF(operation_order));
+    add_grid(views, count, "grid", SIZE_MAX);
     say_legend(views, count);
 }
 
@@ -211,7 +225,7 @@ static void say_findings(const struct view *view, const struct grid *grid) {
 }
 
 static void add_chart(const struct view *view, const struct grid *grid) {
-    enum { CHARTED_OPERATIONS = 4 };
+    static const char *const charted[] = {"load", "store", "cas", "fai"};
     if (get_flag(view->source->document, "dry_run"))
         return;
     struct shape *shape = page_add(view->page, SHAPE_CURVE, "chart",
@@ -228,9 +242,9 @@ static void add_chart(const struct view *view, const struct grid *grid) {
             continue;
         snprintf(shape->curve.x.names[place], sizeof shape->curve.x.names[place], "%s", distance);
         make_printable(shape->curve.x.names[place]);
-        for (size_t i = 0; i < CHARTED_OPERATIONS; i++) {
-            const json_t *cell = cell_at(grid, operation_order[i], "modified", distance);
-            curve_add_point(&shape->curve, spoken_name(operation_order[i]).text,
+        for (size_t i = 0; i < COUNT_OF(charted); i++) {
+            const json_t *cell = cell_at(grid, charted[i], "modified", distance);
+            curve_add_point(&shape->curve, spoken_name(charted[i]).text,
                             latency_point(view, cell, (double)place));
         }
         place++;
@@ -272,7 +286,7 @@ void view_table(const struct view *view) {
         brief->in_summary = brief->summary_only = true;
     }
     if (!view->page->has_joint_table || !is_first) {
-        add_grid(view, 1, "grid", COUNT_OF(operation_order));
+        add_grid(view, 1, "grid", SIZE_MAX);
         say_legend(view, 1);
     }
     add_chart(view, &grid);

@@ -82,19 +82,43 @@ void say_other_cores(const struct view *view) {
         page_say(view->page, TEXT_NOTE, "The cores with no part in a figure were left idle.");
 }
 
+/* The spread between runs where there is one, and else half the interval. */
+static double uncertainty_ns(const json_t *record) {
+    double spread_ns = get_number(record, "latency_spread_ns");
+    return isnan(spread_ns) ? (get_number_at(record, "interval_ns", 1) -
+                               get_number_at(record, "interval_ns", 0)) /
+                                  2
+                            : spread_ns;
+}
+
 struct point latency_point(const struct view *view, const json_t *record, double x) {
-    return (struct point){x, get_number(record, "latency_ns") * per_ns(view, record),
-                          is_doubtful(view, record)};
+    double scale = per_ns(view, record);
+    return (struct point){x, get_number(record, "latency_ns") * scale, is_doubtful(view, record),
+                          uncertainty_ns(record) * scale};
+}
+
+struct label figure_label(const struct view *view, const json_t *record, double value,
+                          double uncertainty) {
+    return marked_label(view, record, measured_label(value, uncertainty));
 }
 
 struct label latency_label(const struct view *view, const json_t *record) {
-    double half_interval_ns =
-        (get_number_at(record, "interval_ns", 1) - get_number_at(record, "interval_ns", 0)) / 2;
-    double scale = per_ns(view, record);
-    return marked_label(
-        view, record,
-        measured_label(get_number(record, "latency_ns") * scale,
-                       fmax(half_interval_ns, get_number(record, "latency_spread_ns")) * scale));
+    struct point point = latency_point(view, record, 0);
+    return figure_label(view, record, point.y, point.error);
+}
+
+json_t *records_by(const json_t *records, const char *key) {
+    json_t *lists = json_object();
+    FOR_EACH_ITEM (record, records) {
+        const json_t *value = json_object_get(record, key);
+        struct label name = json_is_number(value) ? label_of("%.10g", number_of(value))
+                            : json_is_boolean(value)
+                                ? label_of(json_is_true(value) ? "true" : "false")
+                                : label_of("%s", get_text(record, key));
+        json_t *list = json_object_get(lists, make_printable(name.text));
+        json_array_append(list ? list : put_array(lists, name.text), record);
+    }
+    return lists;
 }
 
 struct label time_label(const struct view *view, double ns) {
@@ -117,8 +141,8 @@ struct label count_label(double count) {
 }
 
 struct label spoken_name(const char *name) {
-    struct label spoken = label_of("%s", name);
-    bool is_word = text_equal(name, "load") || text_equal(name, "store") || strlen(name) > 4;
+    struct label spoken = label_of("%s", text_equal(name, "wait") ? "hand-over" : name);
+    bool is_word = text_equal(name, "load") || strlen(spoken.text) > 4;
     for (char *at = spoken.text; *at && !is_word; at++)
         *at = (char)toupper((unsigned char)*at);
     return spoken;

@@ -41,7 +41,7 @@ class Layout(ProductTest):
 
     def test_every_event_runs_or_says_why_not(self):
         results = self.document("-t", "all", "-r", 100, "-m", "256K")["results"]
-        self.assertEqual(len(results), 52)
+        self.assertEqual(len(results), 53)
         listed = re.split(r"\n(?= ?\d)", self.ccbench("--list").stdout)
         for result, line in zip(results, listed):
             self.assertEqual("skipped" in result, "not here" in line, line)
@@ -148,7 +148,8 @@ class Outputs(ProductTest):
 
     def test_a_signal_keeps_what_has_finished(self):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            child = subprocess.Popen([CCBENCH, "-t", "7", "-x", str(X), "-y", str(Y), "--runs", "10000", "--output", f"{number}.json"], stdout=subprocess.DEVNULL, cwd=self.folder)
+            child = subprocess.Popen([CCBENCH, "-t", "7", "-x", str(X), "-y", str(Y), "--runs", "10000", "--output", f"{number}.json"], stdout=subprocess.DEVNULL, cwd=self.folder,
+                                     preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
             while int(self.read(f"/proc/{child.pid}/stat").split()[13]) < 100:
                 time.sleep(0.05)
             # As from `timeout`, which signals twice.

@@ -106,10 +106,10 @@ class Runs(ProductTest):
 
     def test_contend(self):
         _, (contend,) = self.in_three_formats("contend", "--cpus", ",".join(map(str, CPUS[:2])), "--think", 50, "--duration", "4ms")
-        self.assertEqual(len(contend["points"]), 5 * len(CPUS[:2]))
+        self.assertEqual(len(contend["points"]), 6 * len(CPUS[:2]))
         for point in contend["points"]:
             self.assertAlmostEqual(sum(point["shares"]), 1, places=4)
-            self.assertAlmostEqual(point["fairness"] * point["threads"] * sum(share ** 2 for share in point["shares"]), 1, places=3)
+            self.assertAlmostEqual(point["fairness"] * len(point["shares"]) * sum(share ** 2 for share in point["shares"]), 1, places=3)
 
     def test_doctor(self):
         _, (doctor,) = self.in_three_formats("doctor")

@@ -9,16 +9,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WORDS = 1024, ROUNDS = 20000, VOLLEYS = 50 };
+enum { BYTES = 4096, ROUNDS = 20000 };
 
-/* Its top bit is set, to catch a sign extension. */
-#define FIRST 0x80000005U
+/* Its top bit is set at every width, to catch a sign extension. */
+#define FIRST 0x8182838485868788U
 
 struct bench {
-    alignas(512) uint32_t words[WORDS];
+    alignas(512) unsigned char memory[BYTES];
     struct port port;
     int passed, failed;
-    enum kernel volley;
 };
 
 static void check(struct bench *bench, bool holds, const char *what, int kernel) {
@@ -28,58 +27,88 @@ static void check(struct bench *bench, bool holds, const char *what, int kernel)
         printf("FAILED on %s: %s (kernel %d)\n", bench->port.name, what, kernel);
 }
 
+static uint64_t fitted(uint64_t value, size_t width) {
+    return width < 8 ? value % ((uint64_t)1 << 8 * width) : value;
+}
+
+/* At 16 bytes, the upper half is 0. */
+static void put(unsigned char *at, size_t width, uint64_t value) {
+    const void *forms[] = {[1] = &(uint8_t){(uint8_t)value},
+                           [2] = &(uint16_t){(uint16_t)value},
+                           [4] = &(uint32_t){(uint32_t)value},
+                           [8] = &value,
+                           [16] = (uint64_t[]){value, 0}};
+    memcpy(at, forms[width], width);
+}
+
 struct line_case {
     enum kernel kernel;
-    uint32_t expected, leaves;
     bool reads;
+    uint64_t expected, leaves;
 };
 
-static void check_line_kernel(struct bench *bench, struct line_case test, bool timed) {
+static void check_line_kernel(struct bench *bench, struct line_case test, size_t width,
+                              port_kernel *kernel) {
     static const uint32_t offsets[] = {2048, 0, 1024};
-    const struct kernel_pair *pair = &bench->port.kernels[test.kernel];
-    for (size_t i = 0; i < WORDS; i++)
-        bench->words[i] = FIRST;
-    uint32_t after_tas = FIRST;
-    uint8_t first_byte = *(uint8_t *)&after_tas;
-    *(uint8_t *)&after_tas = 0xFF;
-    uint64_t sum = 1;
-    (timed ? pair->timed : pair->bare)(bench->words, offsets, 2, 9, test.expected, &sum);
-
-    bool is_tas = test.kernel == KERNEL_TAS;
-    bool right = true;
-    for (size_t i = 0; i < WORDS; i++) {
-        bool is_target =
-            i == 0 || i == 512 || (test.kernel == KERNEL_STORE_DOUBLE && (i == 16 || i == 528));
-        right &= bench->words[i] == (!is_target ? FIRST : is_tas ? after_tas : test.leaves);
+    unsigned char wanted[BYTES];
+    memset(bench->memory, 0x55, BYTES);
+    memset(wanted, 0x55, BYTES);
+    for (size_t i = 0; i < 3; i++) {
+        put(bench->memory + offsets[i], width, FIRST);
+        put(wanted + offsets[i], width, i < 2 ? test.leaves : FIRST);
+        if (test.kernel == KERNEL_STORE_DOUBLE && i < 2)
+            put(wanted + offsets[i] + test.expected, width, test.leaves);
+        if (test.kernel == KERNEL_STORE_NT && i < 2 && strcmp(bench->port.name, "aarch64") == 0)
+            put(wanted + offsets[i] + width, width, 0);
     }
-    check(bench, right, "it changes the words that it should, and no others", (int)test.kernel);
-    check(bench, sum == (test.reads ? 2 * (uint64_t)(is_tas ? first_byte : FIRST) : 0),
-          "the sum is of what was read", (int)test.kernel);
+    uint64_t sum = 1;
+    kernel(bench->memory, offsets, 2, 9, fitted(test.expected, width), &sum);
+    check(bench, memcmp(bench->memory, wanted, BYTES) == 0,
+          "it changes the bytes that it should, and no others", (int)test.kernel);
+    check(bench, sum == (test.reads ? 2 * fitted(FIRST, width) : 0), "the sum is of what was read",
+          (int)test.kernel);
 }
 
 static void check_line_kernels(struct bench *bench) {
     static const struct line_case cases[] = {
-        {KERNEL_LOAD, 0, FIRST, true},
-        {KERNEL_LOAD_LFENCE, 0, FIRST, true},
-        {KERNEL_LOAD_MFENCE, 0, FIRST, true},
-        {KERNEL_STORE, 0, 9, false},
-        {KERNEL_STORE_BUFFERED, 0, 9, false},
-        {KERNEL_STORE_SFENCE, 0, 9, false},
-        {KERNEL_STORE_MFENCE, 0, 9, false},
-        {KERNEL_STORE_DOUBLE, 64, 9, false},
-        {KERNEL_CAS, FIRST, 9, true},
-        {KERNEL_CAS, 4, FIRST, true},
-        {KERNEL_FAI, 0, FIRST + 1, true},
-        {KERNEL_TAS, 0, 0, true},
-        {KERNEL_SWAP, 0, 9, true},
-        {KERNEL_FLUSH, 0, FIRST, false},
+        {KERNEL_LOAD, true, 0, FIRST},        {KERNEL_LOAD_LFENCE, true, 0, FIRST},
+        {KERNEL_LOAD_MFENCE, true, 0, FIRST}, {KERNEL_LOAD_ACQUIRE, true, 0, FIRST},
+        {KERNEL_STORE, false, 0, 9},          {KERNEL_STORE_BUFFERED, false, 0, 9},
+        {KERNEL_STORE_SFENCE, false, 0, 9},   {KERNEL_STORE_MFENCE, false, 0, 9},
+        {KERNEL_STORE_DOUBLE, false, 64, 9},  {KERNEL_STORE_RELEASE, false, 0, 9},
+        {KERNEL_STORE_NT, false, 0, 9},       {KERNEL_CAS, true, FIRST, 9},
+        {KERNEL_CAS, true, 4, FIRST},         {KERNEL_FAI, true, 0, FIRST + 9},
+        {KERNEL_TAS, true, 0, 0xFF},          {KERNEL_SWAP, true, 0, 9},
+        {KERNEL_FLUSH, false, 0, FIRST},      {KERNEL_PREFETCH, false, 0, FIRST},
+        {KERNEL_PREFETCHW, false, 0, FIRST},  {KERNEL_WRITEBACK, false, 0, FIRST},
+        {KERNEL_DEMOTE, false, 0, FIRST},
     };
-    for (size_t i = 0; i < 2 * sizeof cases / sizeof *cases; i++) {
-        if (cases[i / 2].kernel != KERNEL_FLUSH || !bench->port.no_flush_reason)
-            check_line_kernel(bench, cases[i / 2], i % 2);
-        else if (i % 2)
-            printf("skipped on %s: flush, as %s\n", bench->port.name, bench->port.no_flush_reason);
+    for (const struct line_case *test = cases; test < cases + sizeof cases / sizeof *cases;
+         test++) {
+        if (bench->port.lacks[test->kernel]) {
+            printf("skipped on %s: kernel %d, as %s\n", bench->port.name, (int)test->kernel,
+                   bench->port.lacks[test->kernel]);
+            continue;
+        }
+        check(bench,
+              port_forms(&bench->port, test->kernel, test->kernel == KERNEL_TAS ? 1 : 4)->timed,
+              "it is there at its usual width, or the port says why not", (int)test->kernel);
+        for (size_t width = 1; width <= bench->port.widest_bytes; width *= 2) {
+            const struct kernel_forms *forms = port_forms(&bench->port, test->kernel, width);
+            port_kernel *const each[] = {forms->timed, forms->bare, forms->plain};
+            for (size_t form = 0; forms->timed && form < 3; form++)
+                check_line_kernel(bench, *test, width, each[form]);
+        }
     }
+}
+
+static void check_wide_cas_compares_both_halves(struct bench *bench) {
+    uint64_t before[2] = {0, 1};
+    uint64_t sum = 0;
+    memcpy(bench->memory, before, sizeof before);
+    port_forms(&bench->port, KERNEL_CAS, 16)->bare(bench->memory, &(uint32_t){0}, 1, 9, 0, &sum);
+    check(bench, memcmp(bench->memory, before, sizeof before) == 0,
+          "a wide CAS compares both halves", KERNEL_CAS);
 }
 
 static void check_chains(struct bench *bench) {
@@ -90,52 +119,51 @@ static void check_chains(struct bench *bench) {
     bench->port.kernels[KERNEL_CHASE].timed(ring, NULL, 3, 0, 0, &end);
     check(bench, end == (uintptr_t)&ring[3 * PORT_UNROLL % 7],
           "a chase takes PORT_UNROLL steps a turn", KERNEL_CHASE);
+    bench->port.kernels[KERNEL_CHASE].plain(ring, NULL, 3, 0, 0, &end);
+    check(bench, end == (uintptr_t)&ring[3], "a plain chain takes one", KERNEL_CHASE);
     for (int kernel = KERNEL_CHASE; kernel <= KERNEL_EMPTY; kernel++) {
-        if (kernel == KERNEL_PAUSE && bench->port.no_pause_reason)
+        if (bench->port.lacks[kernel])
             continue;
         uint64_t before = port_ticks();
         uint64_t window = bench->port.kernels[kernel].timed(ring, NULL, 50000, 0, 0, &end);
         port_wait();
         port_relax();
+        port_drain();
         check(bench, window > 0 && window <= port_ticks() - before,
               "a window lies within the readings round it", kernel);
     }
 }
 
-static void take_part(struct bench *bench, uint32_t side) {
-    const struct kernel_pair *kernels = bench->port.kernels;
-    static const uint32_t first = 0;
+static void *increment_both(void *context) {
+    struct bench *bench = context;
+    port_kernel *cas = port_forms(&bench->port, KERNEL_CAS, bench->port.widest_bytes)->bare;
     uint64_t seen = 0;
-    kernels[bench->volley].timed(&bench->words[0], NULL, VOLLEYS, 0, side, &seen);
     for (int i = 0; i < ROUNDS; i++) {
-        kernels[KERNEL_FAI].bare(&bench->words[128], &first, 1, 0, 0, &seen);
+        port_forms(&bench->port, KERNEL_FAI, 8)
+            ->bare(bench->memory, &(uint32_t){512}, 1, 1, 0, &seen);
         for (uint64_t expected = 0;
-             kernels[KERNEL_CAS].bare(&bench->words[256], &first, 1, expected + 1, expected, &seen),
+             cas(bench->memory, &(uint32_t){0}, 1, expected + 1, expected, &seen),
                       seen != expected;)
             expected = seen;
     }
-}
-
-static void *second_player(void *bench) {
-    take_part(bench, 1);
     return NULL;
 }
 
-static void check_two_threads(struct bench *bench, enum kernel volley) {
-    memset(bench->words, 0, sizeof bench->words);
-    bench->volley = volley;
+static void check_two_threads(struct bench *bench) {
+    memset(bench->memory, 0, BYTES);
     pthread_t other;
-    pthread_create(&other, NULL, second_player, bench);
-    take_part(bench, 0);
+    pthread_create(&other, NULL, increment_both, bench);
+    increment_both(bench);
     pthread_join(other, NULL);
-    check(bench, bench->words[0] == 2 * VOLLEYS, "a volley takes turns", (int)volley);
-    check(bench, bench->words[128] == 2 * ROUNDS && bench->words[256] == 2 * ROUNDS,
+    uint64_t total = 2 * (uint64_t)ROUNDS;
+    check(bench,
+          memcmp(bench->memory, &total, 8) == 0 && memcmp(bench->memory + 512, &total, 8) == 0,
           "no atomic update is lost", KERNEL_FAI);
 }
 
 int main(int argc, char **argv) {
     static struct bench bench;
-    alarm(120);
+    alarm(60);
     check(&bench, !port_open("no such atomics", &bench.port), "unknown atomics are refused", -1);
     check(&bench, port_open(argc > 1 ? argv[1] : NULL, &bench.port), "the port opens", -1);
     check(&bench,
@@ -143,8 +171,9 @@ int main(int argc, char **argv) {
           "its sizes make sense", -1);
     check_line_kernels(&bench);
     check_chains(&bench);
-    check_two_threads(&bench, KERNEL_VOLLEY_CAS);
-    check_two_threads(&bench, KERNEL_VOLLEY_STORE);
+    if (bench.port.widest_bytes == 16)
+        check_wide_cas_compares_both_halves(&bench);
+    check_two_threads(&bench);
     printf("%s: %d passed, %d failed\n", bench.port.name, bench.passed, bench.failed);
     return bench.failed != 0;
 }

@@ -9,7 +9,7 @@ from product import BUILD, SOURCE
 
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64el": "powerpc64le-linux-gnu"}
 LIBRARIES = ["libhwloc15", "libnuma1", "libjansson4", "libcsv3", "libdw1", "libpfm4"]
-HEADERS = ["libhwloc-dev", "libnuma-dev", "libjansson-dev", "libcsv-dev", "libdw-dev", "libelf-dev", "libpfm4-dev"]
+HEADERS = ["libhwloc-dev", "libnuma-dev", "libjansson-dev", "libcsv-dev", "libck-dev", "libdw-dev", "libelf-dev", "libpfm4-dev"]
 MAKE_ENVIRONMENT = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "TMPDIR")}
 
 

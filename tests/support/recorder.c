@@ -28,7 +28,8 @@ static double scripted_ns(void) {
 static bool is_on_pool(const char *base) {
     const struct hardware *hardware = recorder_hardware(&the_recorder);
     for (const struct region *pool = hardware->pools;
-         pool < hardware->pools + the_recorder.topology.node_count * POOL_GENERATIONS; pool++)
+         pool < hardware->pools + the_recorder.topology.node_count * MOST_NAMES * POOL_GENERATIONS;
+         pool++)
         if (pool->start && base >= pool->start && base < pool->start + pool->bytes)
             return true;
     return false;
@@ -55,8 +56,8 @@ static uint64_t play_kernel(struct kernel_call call, const uint32_t *offsets, ui
     else if (call.kernel == KERNEL_CHASE ||
              (is_on_lines && call.kernel != KERNEL_FLUSH &&
               !(call.kernel == KERNEL_FAI && recorder->drops_updates)))
-        recorder->real_kernels[call.kernel].bare(call.base, offsets, call.count, call.value,
-                                                 call.expected, sum);
+        port_forms(&recorder->real_port, call.kernel, call.width_bytes)
+            ->bare(call.base, offsets, call.count, call.value, call.expected, sum);
     else
         *sum = 0;
     if (call.is_timed && call.is_on_pool)
@@ -71,19 +72,32 @@ static uint64_t play_kernel(struct kernel_call call, const uint32_t *offsets, ui
     return call.end_ticks - call.start_ticks;
 }
 
-#define RECORDING(NAME, function, timed)                                                           \
+#define RECORDING(NAME, function, timed, width)                                                    \
     static uint64_t function(void *base, const uint32_t *offsets, uint64_t count, uint64_t value,  \
                              uint64_t expected, uint64_t *sum) {                                   \
-        return play_kernel((struct kernel_call){KERNEL_##NAME, timed, .base = base,                \
-                                                .count = count, .value = value,                    \
+        return play_kernel((struct kernel_call){KERNEL_##NAME, timed, .width_bytes = (width),      \
+                                                .base = base, .count = count, .value = value,      \
                                                 .expected = expected},                             \
                            offsets, sum);                                                          \
     }
-#define BOTH_RECORDINGS(set, NAME, name)                                                           \
-    RECORDING(NAME, set##_timed_##name, true) RECORDING(NAME, set##_bare_##name, false)
-PORT_KERNELS(BOTH_RECORDINGS, recording)
-static const struct kernel_pair recording_kernels[KERNEL_COUNT] = {
-    PORT_KERNELS(PORT_ROW, recording)};
+#define AT_WIDTH(NAME, name, width)                                                                \
+    RECORDING(NAME, timed_##name##width, true, width)                                              \
+    RECORDING(NAME, bare_##name##width, false, width)
+#define RECORDINGS(NAME, name)                                                                     \
+    AT_WIDTH(NAME, name, 4) AT_WIDTH(NAME, name, 1) AT_WIDTH(NAME, name, 8)
+#define OPERATION(NAME, name, ...) RECORDINGS(NAME, name)
+#include "operations.def"
+PORT_FENCED_KERNELS(RECORDINGS)
+PORT_CHAIN_KERNELS(RECORDINGS)
+
+#define ENTRY(row, NAME, name, width)                                                              \
+    [(row)*KERNEL_COUNT + KERNEL_##                                                                \
+        NAME] = {timed_##name##width, bare_##name##width, bare_##name##width},
+#define ENTRIES(NAME, name) ENTRY(0, NAME, name, 4) ENTRY(1, NAME, name, 1) ENTRY(3, NAME, name, 8)
+static const struct kernel_forms recording_kernels[PORT_WIDTH_COUNT * KERNEL_COUNT] = {
+#define OPERATION(NAME, name, ...) ENTRIES(NAME, name)
+#include "operations.def"
+    PORT_FENCED_KERNELS(ENTRIES) PORT_CHAIN_KERNELS(ENTRIES)};
 
 struct recorder *recorder_open(void) {
     struct recorder *recorder = &the_recorder;
@@ -91,9 +105,9 @@ struct recorder *recorder_open(void) {
     struct error error;
     port_open(NULL, &port);
     *recorder = (struct recorder){.calls = allocate(MOST_CALLS, sizeof *recorder->calls),
-                                  .real_kernels = port.kernels};
+                                  .real_port = port};
     port.kernels = recording_kernels;
-    port.no_flush_reason = NULL;
+    port.lacks[KERNEL_FLUSH] = NULL;
     if (!topology_discover(&recorder->topology, &error))
         abort();
     recorder->cpu = leading_cpu(&recorder->topology)->id;

@@ -22,6 +22,7 @@ enum {
 struct kernel_call {
     enum kernel kernel;
     bool is_timed, is_on_pool;
+    size_t width_bytes;
     char *base;
     uint32_t offsets[LIVE_LINES]; /* the first of them */
     uint64_t count, value, expected, sum;
@@ -40,7 +41,7 @@ struct recorder {
     size_t stalled_window;  /* the same for a window on measured lines */
     bool drops_updates;     /* FAI does nothing */
     bool spoils_cas;        /* every other CAS finds that another thread came first */
-    const struct kernel_pair *real_kernels;
+    struct port real_port;
 };
 
 /* There is one, since a kernel has no argument that could point to it. */

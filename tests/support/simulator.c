@@ -34,7 +34,8 @@ struct simulator {
     double slowness;    /* of the slowest core that works */
     double line_factor; /* of the play's set of lines */
     const struct play *play;
-    struct copy *copies; /* by the core's first thread in the play */
+    struct copy *copies; /* of the name in hand, by the core's first thread in the play */
+    struct copy *all_copies;
     enum line_state *states_before;
     struct cycle cycle;
 };
@@ -175,7 +176,11 @@ static double access_line(struct simulator *sim, size_t thread, bool writes, boo
         struct copy *copy = &sim->copies[other];
         if (copy == own || copy->state == STATE_INVALID)
             continue;
-        ns = (writes ? fmax : fmin)(ns, transfer_ns(sim, thread, other));
+        bool is_clean = copy->state == STATE_EXCLUSIVE || copy->state == STATE_SHARED;
+        ns = (writes ? fmax : fmin)(ns,
+                                    !writes && is_clean && sim->model.memory_serves_clean
+                                        ? memory_ns(sim, sim->play->cpus[thread], sim->play->home)
+                                        : transfer_ns(sim, thread, other));
         bool migrates = copy->state == STATE_MODIFIED && sim->model.protocol == MIGRATORY;
         bool stays_dirty = copy->state <= STATE_OWNED && sim->model.protocol != MESI;
         if (!writes)
@@ -208,20 +213,40 @@ static double cycle_ns(const struct simulator *sim, const struct cycle *cycle) {
 }
 
 static double local_ns(const struct move *move) {
-    if (move->kind != MOVE_LINES || move->kernel == KERNEL_FLUSH)
+    if (move->operation->baseline != BASELINE_TWIN &&
+        move->operation->baseline != BASELINE_LOAD_TWIN)
         return 0;
-    return MODEL_L1_NS + (move->kernel >= KERNEL_STORE ? MODEL_WRITE_NS : 0);
+    return MODEL_L1_NS + (writes_word(move->operation) ? MODEL_WRITE_NS : 0);
+}
+
+static double act_on_line(struct simulator *sim, const struct move *move) {
+    enum effect effect = move->operation->effect;
+    if (effect == EFFECT_COPIES || effect == EFFECT_DIRTIES || effect == EFFECT_CLAIMS)
+        return SEPARATOR_NS +
+               access_line(sim, move->thread, effect != EFFECT_COPIES,
+                           sim->model.far_atomics && is_atomic(move->operation)) +
+               (writes_word(move->operation) ? MODEL_WRITE_NS : 0);
+    if (effect == EFFECT_DEMOTES)
+        copy_of(sim, move->thread)->level = LEVEL_L3;
+    for (struct copy *copy = sim->copies; copy < sim->copies + sim->play->thread_count; copy++) {
+        if (effect == EFFECT_FLUSHES && !sim->model.flush_does_nothing)
+            copy->state = STATE_INVALID;
+        if (effect == EFFECT_CLEANS && copy->state <= STATE_OWNED)
+            copy->state = copy->state == STATE_MODIFIED ? STATE_EXCLUSIVE : STATE_SHARED;
+    }
+    return 50;
 }
 
 /* What one of the move's counts takes. */
 static double make_move(struct simulator *sim, const struct move *move) {
-    if (move->kind == MOVE_VOLLEY)
+    sim->copies = sim->all_copies + move->name * sim->play->thread_count;
+    if (move->operation->kind == MOVE_VOLLEY)
         return 2 * (transfer_ns(sim, 0, 1) + MODEL_WRITE_NS);
-    if (move->kind == MOVE_CHAIN)
+    if (move->operation->kind == MOVE_CHAIN)
         return move->kernel == KERNEL_EMPTY
                    ? 0
                    : PORT_UNROLL * (move->on_cycle ? cycle_ns(sim, &sim->cycle) : MODEL_L1_NS);
-    if (move->kind == MOVE_EVICT) {
+    if (move->operation->kind == MOVE_EVICT) {
         copy_of(sim, move->thread)->level =
             move->evict_bytes > cpu_of(sim, move->thread)->cache_bytes[LEVEL_L2] ? LEVEL_L3
                                                                                  : LEVEL_L2;
@@ -229,21 +254,73 @@ static double make_move(struct simulator *sim, const struct move *move) {
             move->evict_bytes < 2 * sim->model.middle_cache_bytes;
         return 100;
     }
-    if (move->kernel != KERNEL_FLUSH)
-        return SEPARATOR_NS +
-               access_line(sim, move->thread, move->kernel >= KERNEL_STORE,
-                           sim->model.far_atomics && move->kernel >= KERNEL_CAS) +
-               local_ns(move) - MODEL_L1_NS;
-    for (size_t thread = 0; thread < sim->play->thread_count && !sim->model.flush_does_nothing;
-         thread++)
-        sim->copies[thread].state = STATE_INVALID;
-    return 50;
+    return act_on_line(sim, move);
+}
+
+static double clock_of(const struct simulator *sim, size_t thread, double after_ns) {
+    struct simulator later = {.model = sim->model,
+                              .now_ns = sim->now_ns + after_ns +
+                                        sim->model.clock_offset_ns * sim->play->cpus[thread]};
+    return read_ticks(&later);
+}
+
+/* A thread's loads overlap, each further line taking MODEL_LINE_NS, and a write waits for them. The
+ * waiters, which have polled, are served one after another. */
+static void play_group(struct simulator *sim, struct move *moves, size_t round) {
+    struct progress {
+        double issue_ns, done_ns;
+    };
+    AUTO_FREE struct progress *threads = allocate(sim->play->thread_count, sizeof *threads);
+    double written_ns[MOST_NAMES] = {0};
+    double waiters = 0;
+    struct move *end = moves + moves->group_size;
+    for (struct move *move = moves; move < end; move++) {
+        sim->copies = sim->all_copies + move->name * sim->play->thread_count;
+        if (move->operation->kind != MOVE_WAIT)
+            continue;
+        copy_of(sim, move->thread)->state = STATE_SHARED;
+        for (size_t thread = 0; thread < sim->play->thread_count && move == moves + 1; thread++)
+            sim->copies[thread].state =
+                sim->copies[thread].state == STATE_INVALID ? STATE_INVALID : STATE_SHARED;
+    }
+    pass(sim, sim->play->settle_ticks / TICKS_PER_NS + 100 * (double)moves->group_size);
+    if (end[-1].baseline_ticks)
+        end[-1].baseline_ticks[round] = window(sim, 0, sim->play->longest_delay);
+    pass(sim, random_below(&sim->random, 1 + sim->play->longest_delay) / MODEL_GHZ);
+    if (moves->begin_ticks)
+        moves->begin_ticks[round] = clock_of(sim, moves->thread, 0);
+    double longest_ns = 0;
+    for (struct move *move = moves; move < end; move++) {
+        struct progress *own = &threads[move->thread];
+        bool waits = move->operation->kind == MOVE_WAIT;
+        if (waits || writes_word(move->operation))
+            own->issue_ns = fmax(own->done_ns,
+                                 waits ? written_ns[move->name] + MODEL_WAITER_NS * waiters++ : 0);
+        double ns = move->operation->kind == MOVE_CHAIN
+                        ? MODEL_L1_NS
+                        : make_move(sim, move) - SEPARATOR_NS +
+                              MODEL_LINE_NS * (double)(max_size(move->line_count, 1) - 1);
+        own->done_ns = fmax(own->done_ns, own->issue_ns + ns);
+        own->issue_ns = waits ? own->done_ns : own->issue_ns;
+        if (writes_word(move->operation))
+            written_ns[move->name] = own->done_ns;
+        if (move->end_ticks)
+            move->end_ticks[round] =
+                clock_of(sim, move->thread, (CLOCK_READS_NS + own->done_ns) * sim->slowness);
+        longest_ns = fmax(longest_ns, own->done_ns);
+    }
+    pass(sim, longest_ns);
 }
 
 static void play_round(struct simulator *sim, struct play *play, size_t round) {
     double start_ticks = read_ticks(sim);
     for (size_t i = 0; i < play->move_count; i++) {
         struct move *move = &play->moves[i];
+        if (move->group_size && move->operation->kind != MOVE_VOLLEY)
+            play_group(sim, move, round);
+        if (move->is_in_group && move->operation->kind != MOVE_VOLLEY)
+            continue;
+        sim->copies = sim->all_copies + move->name * play->thread_count;
         for (size_t thread = 0; thread < play->thread_count && play->thread_count <= 8; thread++)
             sim->states_before[i * play->thread_count + thread] = copy_of(sim, thread)->state;
         double ns = (double)move->count * make_move(sim, move);
@@ -256,7 +333,7 @@ static void play_round(struct simulator *sim, struct play *play, size_t round) {
                                                                      sim->model.baseline_excess_ns)
                                             : 0;
         move->baseline_ticks[round] =
-            move->kind == MOVE_VOLLEY ? 0 : window(sim, twin_ns, play->longest_delay);
+            move->operation->kind == MOVE_VOLLEY ? 0 : window(sim, twin_ns, play->longest_delay);
         move->window_ticks[round] = window(sim, ns, play->longest_delay);
     }
     play->round_ticks[round] = read_ticks(sim) - start_ticks;
@@ -265,19 +342,22 @@ static void play_round(struct simulator *sim, struct play *play, size_t round) {
 static bool play_moves(struct rig *rig, struct play *play, struct error *error) {
     (void)error;
     struct simulator *sim = (struct simulator *)rig;
-    AUTO_FREE struct copy *copies = allocate(play->thread_count, sizeof *copies);
+    AUTO_FREE struct copy *copies = allocate(play->thread_count * play->name_count, sizeof *copies);
+    for (size_t i = 0; i < play->thread_count * play->name_count; i++)
+        copies[i].state = STATE_INVALID;
     free(sim->states_before);
     sim->states_before =
         allocate(play->move_count * play->thread_count, sizeof *sim->states_before);
     sim->play = play;
-    sim->copies = copies;
-    sim->line_factor = 1 + sim->model.line_spread * (2 * chance(sim) - 1);
+    sim->all_copies = copies;
+    sim->line_factor =
+        1 + sim->model.line_spread * (2 * chance(sim) - 1) +
+        (play->live_lines == 1 ? sim->model.address_spread * ((double)(play->line_set % 3) - 1)
+                               : 0);
     start_work(sim, play->cpus, play->thread_count);
-    for (size_t thread = 0; thread < play->thread_count; thread++) {
-        copies[thread].state = STATE_INVALID;
+    for (size_t thread = 0; thread < play->thread_count; thread++)
         if (!play->keeps_gauges)
             play->threads[thread] = gauge(sim, play->cpus[thread]);
-    }
     pass(sim, play->keeps_gauges ? 4e3 : 10e3);
     /* The opening rounds, of which the first takes in every line. */
     for (int round = 0; round < 4; round++)
@@ -365,9 +445,10 @@ static bool run_traffic(struct rig *rig, struct traffic *traffic, struct error *
     return can_map(sim, traffic->bytes, error);
 }
 
-/* Threads on one line take equal turns at it, and each CAS or TAS needs a try for each thread.
- * Words fight if they are in one 128-byte pair. Single operations take from half a turn to one and
- * a half. The last thread sees the end a turn late for each thread. */
+/* Threads on one line take equal turns at it, and each CAS or TAS needs a try for each thread. A
+ * quarter of the operations are hand-overs. Words fight if they are in one 128-byte pair. Single
+ * operations take from half a turn to one and a half. The last thread sees the end a turn late for
+ * each thread. */
 static bool run_contest(struct rig *rig, struct contest *contest, struct error *error) {
     (void)error;
     struct simulator *sim = (struct simulator *)rig;
@@ -388,13 +469,35 @@ static bool run_contest(struct rig *rig, struct contest *contest, struct error *
         one->operations =
             1 + (uint64_t)(duration_ns / turn_ns) * (sim->model.slow_cpu > 0 && i == 0 ? 3 : 1);
         one->attempts = one->operations * (retries ? threads : 1);
+        one->handovers = threads > 1 ? one->operations / 4 : 0;
         one->window_count =
             min_size(one->operations, sim->model.late_lines_are_slow ? CONTENDER_WINDOWS : 101);
         for (size_t at = 0; at < one->window_count; at++)
             one->window_ticks[at] =
                 turn_ns * (0.5 + (double)(at * 37 % 101) / 100) * (is_late ? 2 : 1) * TICKS_PER_NS;
     }
-    contest->adds_up = !sim->model.loses_updates;
+    contest->adds_up =
+        !sim->model.loses_updates || (contest->lock && !text_equal(contest->lock->name, "ttas"));
+    return true;
+}
+
+/* A lock takes one transfer to get, and two to hand over; MCS takes three. */
+static bool run_lock_turns(struct rig *rig, struct lock_turns *turns, struct error *error) {
+    (void)error;
+    struct simulator *sim = (struct simulator *)rig;
+    start_work(sim, turns->cpus, turns->thread_count);
+    double transfers = !turns->hands_over ? 1 : text_equal(turns->lock->name, "mcs") ? 3 : 2;
+    for (size_t round = 0; round < turns->rounds; round++) {
+        int from = turns->cpus[round % turns->thread_count];
+        int to = turns->cpus[(round + 1) % turns->thread_count];
+        pass(sim, turns->hands_over ? turns->settle_ticks / TICKS_PER_NS : 300);
+        turns->window_ticks[round] =
+            window(sim, transfers * remote_ns(sim, to, from) + MODEL_WRITE_NS,
+                   turns->longest_delay) +
+            TICKS_PER_NS * ((turns->hands_over ? sim->model.clock_offset_ns * (to - from) : 0) -
+                            CLOCK_READS_NS);
+    }
+    turns->excludes = true;
     return true;
 }
 
@@ -426,18 +529,29 @@ static struct identity identity_of(const struct machine_model *model) {
                              .quota_cpus = model->scheduler.quota_cpus};
 }
 
+static uint64_t never_called(void *base, const uint32_t *offsets, uint64_t count, uint64_t value,
+                             uint64_t expected, uint64_t *sum) {
+    return *sum = (uintptr_t)base + (uintptr_t)offsets + count + value + expected;
+}
+
 struct rig *simulator_open(const struct topology *topology, const struct machine_model *model) {
     static const struct rig_operations simulated = {
-        now,         time_delays, time_reloads, gauge_clocks,  keep_awake,   play_moves, lay_cycle,
-        run_traffic, run_contest, run_chain,    verify_memory, renew_memory, close_rig};
+        now,        time_delays,   time_reloads, gauge_clocks, keep_awake,
+        play_moves, lay_cycle,     run_traffic,  run_contest,  run_lock_turns,
+        run_chain,  verify_memory, renew_memory, close_rig};
     struct simulator *sim = allocate(1, sizeof *sim);
     struct identity identity = identity_of(model);
+    static struct kernel_forms every_kernel[PORT_WIDTH_COUNT * KERNEL_COUNT];
+    for (size_t i = 0; i < COUNT_OF(every_kernel); i++)
+        every_kernel[i].timed = never_called;
     struct port port = {.name = "simulated",
+                        .kernels = every_kernel,
+                        .widest_bytes = 16,
                         .timer = "a simulated timer",
                         .atomics = "simulated",
                         .cycles_per_link = 1,
                         .line_bytes = 64,
-                        .no_flush_reason = model->has_no_flush ? "the model has none" : NULL,
+                        .lacks[KERNEL_FLUSH] = model->has_no_flush ? "the model has none" : NULL,
                         .flush_may_stop_short = model->system_cache,
                         .lacks_owned_state = model->protocol == MESI};
     *sim = (struct simulator){.rig = {&simulated, topology, port, cpu_policy_on(&identity)},

@@ -26,7 +26,11 @@ struct machine_model {
     double drift_per_ms;   /* the share by which the core clock keeps falling */
     int slow_cpu;          /* if above 0, its remote accesses cost half as much again */
     double line_spread;    /* each set of lines is slower or faster by up to this share */
+    double
+        address_spread; /* a single line is, by its address, so much faster, as fast, or slower */
+    bool memory_serves_clean;
     /* Where the method's assumptions fail: */
+    double clock_offset_ns;    /* each CPU's timer is so far ahead of that of the one before */
     double baseline_excess_ns; /* each operation of a baseline takes so much longer than its twin */
     double false_clock_ratio;  /* if above 0, the arithmetic chain runs so many times too fast */
     size_t learnt_orders; /* a prefetcher halves the latency of a cached cycle of so few orders */
@@ -54,7 +58,9 @@ struct machine_model {
 #define MODEL_L2_NS (14 / MODEL_GHZ)
 #define MODEL_MIDDLE_NS (MODEL_L2_NS * 9 / 17) /* as on Lion Cove */
 #define MODEL_L3_NS 15.0
-#define MODEL_WRITE_NS 5.0 /* what a drained store or an atomic adds to a load */
+#define MODEL_WRITE_NS 5.0   /* what a drained store or an atomic adds to a load */
+#define MODEL_LINE_NS 2.0    /* what each further line adds where misses overlap */
+#define MODEL_WAITER_NS 10.0 /* each further waiter is served so much later */
 enum { MODEL_L1_WAYS = 12 };
 
 /* What a load takes from a cache, and from memory, at each reach. */

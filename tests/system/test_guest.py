@@ -91,7 +91,7 @@ class Guest(ProductTest):
         self.assertEqual({cell["distance"] for cell in self.results(runs["table"])[0]["cells"] if cell.get("samples")}, {"same_cpu", "same_core", "same_l3", "same_node", "other_package"})
         (matrix,) = self.results(runs["matrix"])
         self.assertEqual((matrix["cpus"], matrix["empty_cells"]), ([0, 1, 2, 12, 13], 0))
-        self.assertEqual([result["kind"] for result in self.results(runs["survey"])], ["survey", "doctor", "table", "validate", "memory", "matrix", "contend"])
+        self.assertEqual([result["kind"] for result in self.results(runs["survey"])], ["survey", "doctor", "table", "validate", "memory", "matrix", "contend", "transfers"])
         self.assert_refused(runs["offline"], 3, "CPU 5 is offline. The usable CPUs are 0-4,6-23.")
         self.assert_refused(runs["lost"], 1, "CPU 7")
         self.assertEqual(what(self.results(runs["cpuset"])[0]), ([14, 15], "same_core", 1))

@@ -66,7 +66,7 @@ static bool read_chain(char **words, const struct rig *rig, struct chain *chain,
          !parse_name(words[0], NAMES_IN(operations, OP_COUNT, name), "operation", &operation,
                      error)) ||
         (operation == OP_CHASE && !parse_size(words[1], KIB, INT64_MAX, &bytes, error)) ||
-        (operation < GRID_OPERATION_COUNT &&
+        (operations[operation].kind == MOVE_LINES &&
          !parse_name(words[1], NAMES(state_names, STATE_COUNT), "state", &state, error)))
         return false;
     /* As in ccbench's own events, it is x that asks for an Invalid line. */
@@ -79,8 +79,8 @@ static bool read_chain(char **words, const struct rig *rig, struct chain *chain,
                             .rounds = bytes ? 256 : 2048,
                             .cycle_bytes = (size_t)bytes,
                             .order_count = 1};
-    return state == STATE_MODIFIED || !rig->port.no_flush_reason ||
-           FAIL(error, STATUS_UNSUPPORTED, "%s", rig->port.no_flush_reason);
+    return state == STATE_MODIFIED || !rig->port.lacks[KERNEL_FLUSH] ||
+           FAIL(error, STATUS_UNSUPPORTED, "%s", rig->port.lacks[KERNEL_FLUSH]);
 }
 
 static bool run(char **words, struct error *error) {

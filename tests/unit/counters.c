@@ -272,18 +272,20 @@ START_TEST(each_event_has_its_origin) {
     AUTO(topology_free) struct topology topology = {0};
     struct error error;
     ASSERT_DONE(topology_from_synthetic(SERVER, &topology, &error), error);
+    AUTO(engine_close)
+    struct engine engine = {.rig = simulator_open(&topology, &(struct machine_model){0})};
+    const struct rig *rig = engine.rig;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct event *event = NULL;
         AUTO(trial_free) struct trial trial = {0};
         ASSERT_DONE(event_find(cases[i].event, &event, &error) &&
-                        trial_plan_on(&topology, &(struct port){0}, event,
-                                      (int[]){0, cases[i].requester}, 2, &DEFAULT_TRIAL_SETTINGS,
-                                      &trial, &error),
+                        trial_plan_on(&topology, &rig->port, event, (int[]){0, cases[i].requester},
+                                      2, &DEFAULT_TRIAL_SETTINGS, &trial, &error),
                     error);
         ck_assert_uint_eq(expected_origins(&topology, &trial), cases[i].origins);
     }
     AUTO(trial_free) struct trial two_holders = {0};
-    ASSERT_DONE(trial_plan_on(&topology, &(struct port){0}, event_in_grid(OP_LOAD, STATE_SHARED),
+    ASSERT_DONE(trial_plan_on(&topology, &rig->port, event_in_grid(OP_LOAD, STATE_SHARED),
                               (int[]){12, 0, 2}, 3, &DEFAULT_TRIAL_SETTINGS, &two_holders, &error),
                 error);
     ck_assert_uint_eq(expected_origins(&topology, &two_holders), BEYOND_L2);
@@ -318,8 +320,8 @@ START_TEST(the_counted_pass_sees_only_the_headline) {
     double count = 0;
     ASSERT_DONE(trial_plan_on(&topology, &port, event_in_grid(OP_FAI, STATE_MODIFIED),
                               (int[]){cpus.ids[0], cpus.ids[0]}, 2, &settings, &trial, &error) &&
-                    hardware_lines(hardware_of(engine.rig), cpus.ids[0], trial.settings.home, 0,
-                                   &lines, &error) &&
+                    hardware_lines(hardware_of(engine.rig), cpus.ids[0], trial.settings.home, 0, 0,
+                                   (struct named_lines){.count = 1}, &lines, &error) &&
                     watch_word(lines.base + lines.offsets[0], &code, &error) &&
                     count_per_operation(&engine, &trial, &(struct processor){.root = ""}, &code,
                                         &count, &error),

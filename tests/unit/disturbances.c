@@ -24,7 +24,7 @@ static const struct {
     {"homed_elsewhere", "matrix", {.shape = "tests/fixtures/first-socket-has-no-memory.xml"}},
     {"fence_ignored", "-t 27 -m 2M -r 64 -e 2", {.step_ns = 0}},
     {"cpu_quota", "-t 7 -r 64", {.scheduler = {SCHEDUTIL, .quota_cpus = 1}}},
-    {"cpus_moved", "table --pairs 1", {.shape = TWO_CORES, .slowdown_at_ns = 1446270}},
+    {"cpus_moved", "table --pairs 1", {.shape = TWO_CORES, .slowdown_at_ns = 1.1e6}},
     {"negative_latency", "-t 7 -x 0 -y 0", {.baseline_excess_ns = 4}},
     {"out_of_line", "memory --max 4M", {.slow_set_bytes = 256 * KIB}},
     {"disputed", "survey", {.shape = TWO_CORES, .baseline_excess_ns = 4}},
@@ -210,6 +210,7 @@ static double placement_of_table(const json_t *table) {
             continue;
         double ns = get_number(cell, "latency_ns") -
                     (has_text(cell, "operation", "load") ? 0 : MODEL_WRITE_NS);
+        ns /= has_text(cell, "operation", "wait") ? 2 : 1;
         load_ns = isnan(load_ns) ? ns : load_ns;
         ASSERT_NEAR(ns, load_ns, 0.03);
     }

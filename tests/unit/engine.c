@@ -141,7 +141,7 @@ START_TEST(each_fault_gets_its_warning) {
     } cases[] = {
         {{.protocol = MESI}, "-t STORE_ON_OWNED", NULL, "shared"},
         {{.protocol = MIGRATORY}, "-t STORE_ON_OWNED", NULL, "owned"},
-        {{.protocol = MIGRATORY}, "--steps x:store,y:load,y:store", "state_differs", "modified"},
+        {{.protocol = MIGRATORY}, "--steps x:store,y:load,x:load", "state_differs", "modified"},
         {{.far_atomics = true}, "-t FAI", "state_differs", "invalid"},
         {{.system_cache = true}, "-t LOAD_FROM_INVALID", "state_differs", "system cache"},
         {{.is_one_core = true}, "-t 7", "remote_as_local", NULL},

@@ -193,7 +193,9 @@ START_TEST(a_contest_adds_up) {
         .cpus = real.cpus.ids,
         .thread_count = real.cpus.count,
         .home = default_home(&real.topology, topology_cpu(&real.topology, real.cpus.ids[0])),
-        .operation = (enum operation)_i,
+        .operation = grid_operations[_i % GRID_OPERATION_COUNT],
+        .writer_count = real.cpus.count - 1,
+        .spacing_bytes = _i == GRID_OPERATION_COUNT + 3 ? 64 : 0,
         .duration_ticks = 1e6 * real.engine.timer.ticks_per_ns,
         .contenders = contenders};
     /* On a busy machine, a contest may be over before one of its threads has run. */
@@ -205,8 +207,11 @@ START_TEST(a_contest_adds_up) {
         ck_assert(contest.adds_up);
         contest.duration_ticks *= 2;
     }
-    for (size_t i = 0; i < real.cpus.count; i++)
+    for (size_t i = 0; i < real.cpus.count; i++) {
         ck_assert(contenders[i].operations && contenders[i].attempts >= contenders[i].operations);
+        ck_assert(contenders[i].handovers <=
+                  (contest.spacing_bytes ? 0 : contenders[i].operations));
+    }
 }
 END_TEST
 
@@ -214,9 +219,8 @@ void add_hardware_tests(TCase *tests) {
     tcase_add_test(tests, threads_run_where_they_are_told);
     tcase_add_test(tests, refused_numa_calls_leave_memory_unverified);
     tcase_add_loop_test(tests, the_operations_really_happen, 0, 7);
-    tcase_add_loop_test(tests, a_contest_adds_up, OP_STORE, GRID_OPERATION_COUNT);
-    cpu_set_t usable;
-    if (sched_getaffinity(0, sizeof usable, &usable) || CPU_COUNT(&usable) < 2) {
+    tcase_add_loop_test(tests, a_contest_adds_up, 0, 2 * GRID_OPERATION_COUNT);
+    if (!has_two_cpus()) {
         skip_tests("the tests of lost threads", "they need two CPUs");
         return;
     }

@@ -22,6 +22,22 @@ START_TEST(the_interval_covers_the_truth_19_times_in_20) {
 }
 END_TEST
 
+START_TEST(a_cell_is_surer_than_each_of_its_pairs) {
+    double widths_ns[2];
+    for (size_t i = 0; i < 2; i++) {
+        AUTO_JSON json_t *document = must_simulate(
+            &(struct machine_model){.shape = EIGHT_CORES, .line_spread = 0.1},
+            i ? "table --precision 50% --pairs 4" : "table --precision 50% --pairs 1");
+        widths_ns[i] = 0;
+        FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells"))
+            if (has_text(cell, "distance", "same_l3"))
+                widths_ns[i] +=
+                    get_number_at(cell, "interval_ns", 1) - get_number_at(cell, "interval_ns", 0);
+    }
+    ASSERT_NEAR(widths_ns[1] / widths_ns[0], 0.5, 0.15);
+}
+END_TEST
+
 static json_t *recorded(struct reading *readings, size_t count) {
     struct session session = {.engine = {.rig = &(struct rig){0}, .timer = {2, 1}}};
     AUTO(tally_free)
@@ -33,14 +49,15 @@ static json_t *recorded(struct reading *readings, size_t count) {
     return record;
 }
 
-#define TAKE(ns, interval, ghz, ...)                                                               \
+#define READING(ns, interval, ghz, ...)                                                            \
     { .values = {ns}, .half_interval = (interval), .core_ghz = (ghz), .samples = 10, __VA_ARGS__ }
 
 START_TEST(an_outvoted_run_is_in_no_statistic) {
-    AUTO_JSON json_t *record = recorded(
-        (struct reading[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ),
-                           TAKE(130, 200, 1, .doubts = 1U << DOUBT_COARSE_TIMER), TAKE(35, 5, 3, )},
-        4);
+    AUTO_JSON json_t *record =
+        recorded((struct reading[]){READING(34, 1, 3, ), READING(36, 1, 3, ),
+                                    READING(130, 200, 1, .doubts = 1U << DOUBT_COARSE_TIMER),
+                                    READING(35, 5, 3, )},
+                 4);
     ck_assert(get_number(record, "latency_ns") == 35 &&
               get_number(record, "latency_spread_ns") == 1);
     ck_assert(get_number_at(record, "interval_ns", 0) == 32 &&
@@ -50,17 +67,18 @@ START_TEST(an_outvoted_run_is_in_no_statistic) {
     ck_assert(get_number(record, "runs") == 4 && get_number(record, "outlying_runs") == 1 &&
               get_number(record, "samples") == 30);
     ck_assert(!has_warning(record, "coarse_timer"));
-    AUTO_JSON json_t *split = recorded((struct reading[]){TAKE(34, 1, 3, ), TAKE(36, 1, 3, ),
-                                                          TAKE(130, 1, 3, ), TAKE(131, 1, 3, )},
-                                       4);
+    AUTO_JSON json_t *split =
+        recorded((struct reading[]){READING(34, 1, 3, ), READING(36, 1, 3, ), READING(130, 1, 3, ),
+                                    READING(131, 1, 3, )},
+                 4);
     ck_assert_double_gt(get_number(split, "latency_spread_ns"), 50);
 }
 END_TEST
 
 START_TEST(a_clean_take_outweighs_any_disturbed_ones) {
     doubt_set busy = doubt_if(true, DOUBT_BUSY_CPU);
-    struct reading readings[] = {TAKE(40, 1, 3, .doubts = busy), TAKE(41, 1, 3, .doubts = busy),
-                                 TAKE(35, 1, 3, )};
+    struct reading readings[] = {READING(40, 1, 3, .doubts = busy),
+                                 READING(41, 1, 3, .doubts = busy), READING(35, 1, 3, )};
     AUTO_JSON json_t *record = recorded(readings, 3);
     ck_assert(get_number(record, "latency_ns") == 35 && !has_warning(record, "busy_cpu"));
     AUTO_JSON json_t *disturbed = recorded(readings, 2);
@@ -137,6 +155,7 @@ END_TEST
 
 void add_statistic_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_interval_covers_the_truth_19_times_in_20, 0, 2);
+    tcase_add_test(tests, a_cell_is_surer_than_each_of_its_pairs);
     tcase_add_test(tests, an_outvoted_run_is_in_no_statistic);
     tcase_add_test(tests, a_clean_take_outweighs_any_disturbed_ones);
     tcase_add_test(tests, percentiles_are_those_of_the_samples);

@@ -17,20 +17,22 @@ START_TEST(the_table_recovers_every_cell) {
     size_t measured = 0;
     FOR_EACH_ITEM (cell, json_object_get(first_result(document), "cells")) {
         bool writes = !has_text(cell, "operation", "load");
+        bool waits = has_text(cell, "operation", "wait");
         bool needs_two_cores =
-            writes && (has_text(cell, "state", "shared") || has_text(cell, "state", "owned")) &&
+            writes && !waits &&
+            (has_text(cell, "state", "shared") || has_text(cell, "state", "owned")) &&
             model_ns(cell, false) == MODEL_L1_NS;
         ck_assert_int_eq(get_text(cell, "skipped")[0] != '\0', needs_two_cores);
         if (needs_two_cores)
             continue;
         ASSERT_NEAR(get_number(cell, "latency_ns"),
-                    model_ns(cell, has_text(cell, "state", "invalid")) +
+                    model_ns(cell, has_text(cell, "state", "invalid")) * (waits ? 2 : 1) +
                         (writes ? MODEL_WRITE_NS : 0),
                     0.02);
         ck_assert_uint_eq(json_array_size(json_object_get(cell, "pairs")), 3);
         measured++;
     }
-    ck_assert_uint_eq(measured, 6 * (4 * 5 + 2) - 5 * 2 * 2);
+    ck_assert_uint_eq(measured, 6 * (4 * 5 + 2) - 5 * 2 * 2 + 4);
     const json_t *sharers = json_object_get(first_result(document), "sharers");
     ASSERT_NEAR(get_number(json_array_get(sharers, 0), "latency_ns"), 30, 0.02);
     ck_assert(get_number(json_array_get(sharers, json_array_size(sharers) - 1), "sharer_count") ==

@@ -173,7 +173,8 @@ START_TEST(each_set_and_each_run_has_other_lines) {
             engine_renew_memory(&recorder->engine);
         struct line_set chosen;
         ASSERT_DONE(hardware_lines(recorder_hardware(recorder), recorder->cpu, recorder->home,
-                                   set % LIVE_LINES, &chosen, &error),
+                                   set % LIVE_LINES, 0, (struct named_lines){.count = 1}, &chosen,
+                                   &error),
                     error);
         for (size_t i = 0; i < LIVE_LINES; i++)
             index_of(&lines, (uintptr_t)chosen.base + chosen.offsets[i], 0);
@@ -379,11 +380,29 @@ START_TEST(a_contest_counts_and_times_its_operations) {
     AUTO_FREE struct contender *one = contend(recorder, OP_FAI, think_ticks, &adds_up);
     ck_assert(adds_up && one->attempts == one->operations &&
               one->window_count == CONTENDER_WINDOWS);
-    /* With time to think, every operation is timed. */
+    /* With time to think, more operations are timed. */
     ASSERT_NEAR(one->elapsed_ticks / (double)one->operations,
-                SCRIPT_MISS + think_ticks + 2.0 * SCRIPT_READING / (_i ? 1 : 128), 0.005);
+                SCRIPT_MISS + think_ticks + 2.0 * SCRIPT_READING / (_i ? 6 : 128), 0.005);
     ASSERT_NEAR(one->elapsed_ticks, 2e7, 0.005);
     ASSERT_NEAR(mean_of(one->window_ticks, one->window_count), SCRIPT_MISS, 1e-6);
+}
+END_TEST
+
+START_TEST(threads_at_once_all_keep_to_one_line) {
+    RECORDER;
+    AUTO(trial_free) struct trial trial = trial_of(recorder, "FAI", DEFAULT_TRIAL_SETTINGS);
+    trial.event.manner = AT_ONCE;
+    trial.actions[0] = trial.actions[1];
+    trial.action_count = 1;
+    trial.headline = 0;
+    AUTO(script_free) struct script script;
+    script_write(&script, &recorder->engine, &trial);
+    struct block block;
+    struct error error;
+    ASSERT_DONE(block_play(&recorder->engine, &script, 0, 4, INFINITY, &block, &error), error);
+    const struct kernel_call *call = &recorder->calls[recorder->call_count - 1];
+    ck_assert(call->is_on_pool && call->count > 1 &&
+              call->offsets[0] == call->offsets[call->count - 1]);
 }
 END_TEST
 
@@ -457,8 +476,12 @@ START_TEST(a_play_at_once_ends_at_its_deadline_or_on_a_signal) {
     RECORDER;
     enum { WANTED = 100000 };
     AUTO_FREE double *ticks = allocate(3UL * WANTED, sizeof *ticks);
-    struct move move = {
-        .kernel = KERNEL_FAI, .count = 1, .window_ticks = ticks, .baseline_ticks = ticks + WANTED};
+    struct move move = {.operation = &operations[OP_FAI],
+                        .kernel = KERNEL_FAI,
+                        .width_bytes = 4,
+                        .count = 1,
+                        .window_ticks = ticks,
+                        .baseline_ticks = ticks + WANTED};
     struct play endless = {&recorder->cpu,
                            1,
                            &move,
@@ -466,6 +489,7 @@ START_TEST(a_play_at_once_ends_at_its_deadline_or_on_a_signal) {
                            .at_once = true,
                            .home = recorder->home,
                            .live_lines = 1,
+                           .name_count = 1,
                            .rounds = WANTED,
                            .gauge_ticks = 10,
                            .limit_ticks = _i ? INFINITY : 1e5,
@@ -494,6 +518,7 @@ void add_window_tests(TCase *tests) {
     tcase_add_test(tests, bandwidth_is_the_bytes_that_were_read);
     tcase_add_test(tests, a_loaded_chase_gives_the_time_of_one_load);
     tcase_add_loop_test(tests, a_contest_counts_and_times_its_operations, 0, 2);
+    tcase_add_test(tests, threads_at_once_all_keep_to_one_line);
     tcase_add_test(tests, a_contest_sees_retries_and_lost_updates);
     tcase_add_loop_test(tests, the_plain_chain_divides_its_time_by_its_steps, 0, 4);
     tcase_add_test(tests, the_flush_probe_flushes_what_it_then_loads);
