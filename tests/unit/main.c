@@ -1,6 +1,7 @@
 #include "unit/suites.h"
 
 #include <ftw.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -31,6 +32,11 @@ bool has_doubt_code(const json_t *record, const char *code) {
         if (text_equal(json_string_value(doubt), code))
             return true;
     return false;
+}
+
+bool has_two_cpus(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) || CPU_COUNT(&allowed) > 1;
 }
 
 struct label scratch_folder(void) {
@@ -79,6 +85,7 @@ int main(void) {
         {"statistics", add_statistic_tests},
         {"disturbances", add_disturbance_tests},
         {"other machines", add_other_machine_tests},
+        {"scenarios", add_scenario_tests},
 #ifndef WITHOUT_COUNTERS
         {"counters", add_counter_tests},
 #endif

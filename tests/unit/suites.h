@@ -11,7 +11,9 @@ void add_base_tests(TCase *tests), add_stats_tests(TCase *tests), add_machine_te
     add_engine_tests(TCase *tests), add_hardware_tests(TCase *tests), add_study_tests(TCase *tests),
     add_result_tests(TCase *tests), add_counter_tests(TCase *tests), add_window_tests(TCase *tests),
     add_statistic_tests(TCase *tests), add_disturbance_tests(TCase *tests),
-    add_other_machine_tests(TCase *tests);
+    add_other_machine_tests(TCase *tests), add_scenario_tests(TCase *tests);
+
+bool has_two_cpus(void);
 
 /* Says that tests are left out, and why. They count as neither passed nor failed. */
 void skip_tests(const char *which, const char *reason);
