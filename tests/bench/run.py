@@ -5,8 +5,9 @@ Arguments name sections, such as accuracy or speed; with none, all run."""
 import sys
 
 import events
+import handovers
 import machine
 
-for section in events.SECTIONS + machine.SECTIONS:
+for section in events.SECTIONS + machine.SECTIONS + handovers.SECTIONS:
     if len(sys.argv) == 1 or section.__name__ in sys.argv[1:]:
         section()
