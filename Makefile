@@ -17,16 +17,17 @@ OUR_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wconversion -Wshadow
 OUR_LIBS := $(shell $(PKG_CONFIG) --libs-only-L hwloc jansson 2>/dev/null) -lhwloc -lnuma -ljansson -lcsv -lm -ldl
 
 ifeq ($(COUNTERS),no)
-LEFT_OUT := src/counters/% src/cli/counters.c tests/unit/counters.c tests/tools/workload.c tests/tools/feed_samples.c
+LEFT_OUT := src/counters/% src/cli/counters.c tests/unit/counters.c tests/tools/workload.c tests/tools/feed_samples.c tests/tools/feed_sharing.c
 OUR_CPPFLAGS += -DWITHOUT_COUNTERS
 else
 LEFT_OUT := src/cli/no_counters.c
-OUR_LIBS += -ldw -lelf
+DECODER := $(firstword $(wildcard platforms/$(PORT)/instructions.c) platforms/no_instructions.c)
+OUR_LIBS += -ldw -lelf $(if $(filter x86_64,$(PORT)),-lZydis)
 endif
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(filter-out $(LEFT_OUT),$(wildcard $(1)))))
-PORT_OBJECTS := $(call objects_of,platforms/$(PORT)/*.[cS])
-OBJECTS := $(call objects_of,src/*/*.c) $(PORT_OBJECTS)
+PORT_OBJECTS := $(call objects_of,platforms/$(PORT)/port.c platforms/$(PORT)/*.S)
+OBJECTS := $(call objects_of,src/*/*.c $(DECODER)) $(PORT_OBJECTS)
 LINK = $(CC) $(OUR_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 
 .PHONY: all run setup examples clean FORCE
@@ -71,4 +72,4 @@ clean:
 
 include packaging/install.mk
 include tests/tests.mk
--include $(wildcard $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -12,6 +12,8 @@ struct invocation {
     struct sources shown;      /* or, to show other documents, puts them here */
     bool is_written;           /* the command has seen to its own output */
     struct lock_run *lock_run; /* what `locks` shares with its child */
+    json_t *listed_events;     /* from --event-file */
+    bool is_partial;           /* a wrapped command did not run to its end */
     int exit_status;           /* of a wrapped command */
 };
 
@@ -46,6 +48,7 @@ bool command_report(struct invocation *invocation, struct error *error);
 bool command_compare(struct invocation *invocation, struct error *error);
 bool command_stat(struct invocation *invocation, struct error *error);
 bool command_profile(struct invocation *invocation, struct error *error);
+bool command_sharing(struct invocation *invocation, struct error *error);
 bool command_l3(struct invocation *invocation, struct error *error);
 bool command_validate(struct invocation *invocation, struct error *error);
 bool command_generate(struct invocation *invocation, struct error *error);

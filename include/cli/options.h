@@ -19,6 +19,7 @@ enum command_id {
     COMMAND_COMPARE,
     COMMAND_STAT,
     COMMAND_PROFILE,
+    COMMAND_SHARING,
     COMMAND_L3,
     COMMAND_VALIDATE,
     COMMAND_GENERATE,
@@ -38,9 +39,10 @@ struct options {
     enum command_id command;
     struct text_list operands, outputs, events;
     bool help, version, force, anonymous, dry_run, list;
-    bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate, trust_flush;
+    bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate, trust_flush,
+        no_watchpoints;
     const char *steps, *topology, *atomics, *select, *cpus, *fence, *operations, *threads_list,
-        *cpu_model, *homes, *think_list, *locks;
+        *cpu_model, *homes, *think_list, *locks, *event_file;
     int64_t format, unit, level, placement, width, poll;
     int64_t threads, cpu[3], others_offset, samples, stride, printed, batch, home, runs, seed,
         pairs, passes, set_size, writers, critical_lines, interval_ms, period, top;

@@ -15,6 +15,8 @@ struct child {
     sigset_t first_mask;
     const char *program;
     bool is_forked, has_ended, was_told_to_stop;
+    bool left_processes; /* some that it started were still running at its end */
+    int fatal_signal;
     int exit_status; /* as a shell would give it */
 };
 

@@ -11,9 +11,10 @@ struct target {
                   on. */
     int cpu;   /* -1: any */
     int group; /* a descriptor, or -1 */
+    bool is_running; /* the pid is one thread that has begun, and the counter starts off */
 };
 
-#define THIS_THREAD ((struct target){0, -1, -1})
+#define THIS_THREAD ((struct target){0, -1, -1, false})
 
 /* One event. It has several descriptors on a hybrid chip, or for an uncore PMU. */
 struct counter {

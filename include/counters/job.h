@@ -16,11 +16,15 @@ struct counting_job {
     bool (*show_interval)(void *context, json_t *result, struct error *error);
     void *context;
     int exit_status; /* out: the command's */
+    bool is_partial; /* out: the command crashed, or left processes running */
 };
 
 /* A result that names the processor and the command, and is in no document yet. */
 json_t *job_new_result(const struct counting_job *job, const char *kind);
 void job_add_result(const struct counting_job *job, json_t *result);
+
+/* Writes the exit status of a command that has ended, and warns if its run was not whole. */
+void job_end(struct counting_job *job, const struct child *child, json_t *result);
 
 /* Where an event exists on only one kind of core, keeps the command there and says so. */
 bool job_confine(const struct counting_job *job, const struct child *child,
@@ -44,6 +48,9 @@ bool sample_command(struct counting_job *job, const struct profile_request *requ
                     struct error *error);
 bool simulate_command(struct counting_job *job, const struct profile_request *request,
                       struct error *error);
+
+/* Finds the lines that the command's threads fight over. */
+bool find_sharing(struct counting_job *job, bool uses_watchpoints, struct error *error);
 
 /* Until the command ends, `duration_s` passes (if above 0) or a signal comes. */
 bool watch_l3(struct counting_job *job, double duration_s, struct error *error);

@@ -14,7 +14,8 @@ struct event_code {
     struct label counted_as; /* the processor's own event, where the name is an alias */
     struct label pmu;        /* in sysfs; empty for the core's and the kernel's own */
     struct perf_event_attr attr;
-    bool has_modifier; /* :u or :k */
+    uint64_t added_config; /* of a second raw event whose counts belong with this one's; or 0 */
+    bool has_modifier;     /* :u or :k */
     bool is_raw_number;
     bool joins_last; /* it is divided by the event before it, so they must run at the same time */
     double scale;    /* from a count to `unit`; 0 for a plain count */

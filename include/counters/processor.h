@@ -6,6 +6,8 @@
 #include "base/parse.h"
 #include "base/text.h"
 
+#include <jansson.h>
+
 /* A bit for each design whose events differ, so that a row can name several. */
 enum design {
     SNB = 1 << 0,
@@ -28,6 +30,8 @@ enum design {
     ZEN5 = 1 << 17,
     N1 = 1 << 18,
     SVE_NEOVERSE = 1 << 19,
+    ATOM_SERVER = 1 << 20,
+    AMPERE = 1 << 21,
 
     BRIDGES = SNB | IVB | IVT,
     WELLS = HSW | HSX | BDW,
@@ -39,6 +43,8 @@ enum design {
     ZEN4_ON = ZEN4 | ZEN5,
     ZEN = ZEN1 | ZEN2 | ZEN3 | ZEN4_ON,
     NEOVERSE = N1 | SVE_NEOVERSE,
+    ARM_COMMON = NEOVERSE | AMPERE,
+    INTEL_SERVERS = IVT | HSX | SKX | ICX | SPR,
 };
 
 struct model {
@@ -56,6 +62,8 @@ struct processor {
     const struct model *model; /* null if unknown: no encoding is ever guessed */
     bool is_this_machine;
     const char *root; /* put before /sys and /proc */
+    struct label id;  /* as the vendors' lists name it: "GenuineIntel-6-8F-4", or Arm's MIDR */
+    const json_t *listed_events; /* from --event-file; may be null */
 };
 
 /* This machine's, or the named one. */

@@ -13,12 +13,19 @@
 struct mapping {
     uint64_t start, end, file_offset;
     size_t object;
+    bool is_code;
+    uint64_t shared_file; /* tells its file from all others, if processes may share it; else 0 */
 };
 
 struct address_space {
     struct mapping *mappings; /* the newest last */
     size_t mapping_count;
+    uint64_t number; /* new after each fork and exec */
+    bool has_shared;
 };
+
+/* Null if the address is in none. */
+const struct mapping *mapping_at(const struct address_space *space, uint64_t address);
 
 struct pending_record {
     uint64_t time;
@@ -27,6 +34,10 @@ struct pending_record {
 
 /* Zeroed, it is empty. */
 struct samples {
+    /* If not null, this takes the samples, which then carry their CPU, and the starts of threads.
+     */
+    void (*divert)(struct samples *samples, const struct perf_event_header *record);
+    uint64_t space_count;
     uint64_t fixed_period; /* 0 if each sample has its own, after its time */
     json_t *objects;       /* a file's path, to its number from 1; 0 is for addresses in no file */
     struct index processes;
@@ -44,6 +55,10 @@ struct samples {
     size_t pending_count;
     uint64_t latest_time, settled_time;
 };
+
+/* The pointer lasts until another process is met. */
+struct address_space *samples_space(struct samples *samples, uint32_t pid);
+const char *samples_path(const struct samples *samples, size_t object);
 
 /* Room for a record of `bytes`, which the caller fills and then passes to samples_accept. */
 void *samples_room(struct samples *samples, size_t bytes);

@@ -22,6 +22,14 @@ struct native_event {
 extern const struct native_event native_events[];
 extern const size_t native_event_count;
 
+struct correction {
+    const char *name;
+    unsigned designs;
+    uint64_t config, config1;
+};
+extern const struct correction corrections[];
+extern const size_t correction_count;
+
 /* Where perf has another name for the same events, how the two names start. */
 struct spelling {
     unsigned designs;
@@ -38,6 +46,15 @@ struct alias {
 };
 extern const struct alias aliases[];
 extern const size_t alias_count;
+
+/* A second event that an alias needs, to be counted or sampled with its own and added to it. */
+struct companion {
+    const char *alias;
+    unsigned designs;
+    const char *event;
+};
+extern const struct companion companions[];
+extern const size_t companion_count;
 
 struct cache_events {
     const char *level;

@@ -38,6 +38,7 @@ struct table {
     size_t column_count;
     char **cells; /* row by row */
     size_t cell_count;
+    bool is_byte_map; /* its second column has a letter for each byte of a line, and may be drawn */
     bool first_column_groups; /* a row with text in its first cell starts a group */
 };
 
@@ -108,7 +109,8 @@ struct shape {
     bool is_log;       /* its rows may have been shown as they came */
     bool has_table;    /* a curve whose points a table beside it gives */
     bool summary_only; /* and nowhere else */
-    bool screen_only;  /* plain text shows it only on a terminal */
+    bool svg_only;
+    bool screen_only; /* plain text shows it only on a terminal */
     struct table table;
     struct heat_map heat_map;
     struct curve curve;

@@ -61,6 +61,9 @@ struct label time_label(const struct view *view, double ns);
 struct label percent_label(double fraction);
 struct label count_label(double count);
 
+/* A function's name, with a long one's template and argument lists left out. */
+struct label short_name(const char *name);
+
 /* A counter's name, and the processor's own event if that is another. */
 struct label event_label(const json_t *record);
 
@@ -85,6 +88,7 @@ void view_doctor(const struct view *view);
 void view_comparison(const struct view *view);
 void view_stat(const struct view *view);
 void view_profile(const struct view *view);
+void view_sharing(const struct view *view);
 void view_l3(const struct view *view);
 void view_validate(const struct view *view);
 

@@ -61,6 +61,13 @@ const struct command commands[COMMAND_COUNT] = {
                          .wraps_a_command = true,
                          .kinds = "profile",
                          .run = command_profile},
+    [COMMAND_SHARING] =
+        {.name = "sharing",
+         .operands = "-- COMMAND...",
+         .summary = "find the lines that a program's threads fight over; needs no counters",
+         .wraps_a_command = true,
+         .kinds = "sharing",
+         .run = command_sharing},
     [COMMAND_L3] = {.name = "l3",
                     .operands = "[-- COMMAND...]",
                     .summary = "watch AMD's L3: hit rate, bandwidth and miss latency",

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/command.h"
+#include "counters/event_file.h"
 #include "counters/job.h"
 #include "counters/l3.h"
 #include "counters/tables.h"
@@ -48,12 +49,20 @@ static bool start_job(struct invocation *invocation, bool needs_command, struct 
                     command_invocation(options->command).text);
     if (!processor_find(options->cpu_model, &job->processor, error))
         return false;
+    if (options->event_file && !(job->processor.listed_events = invocation->listed_events =
+                                     event_file_read(options->event_file, &job->processor, error)))
+        return FAIL(error, error->status, "--event-file: %s", error->message);
     struct identity identity =
         job->processor.is_this_machine
             ? identity_read("", 0)
             : (struct identity){.model = label_of("%s", job->processor.model->words)};
     describe_identity(invocation->document, &identity);
     return true;
+}
+
+static void end_job(struct invocation *invocation, const struct counting_job *job) {
+    invocation->exit_status = job->exit_status;
+    invocation->is_partial = job->is_partial;
 }
 
 static void list_events(const struct processor *processor) {
@@ -76,6 +85,13 @@ static void list_events(const struct processor *processor) {
             printf("  %-46s 0x%04" PRIx64 "\n", event->name, event->config);
     for (size_t i = 0; i < l3_event_count && is_design(processor, ZEN); i++)
         printf("  %-46s the whole machine's L3\n", l3_events[i].name);
+    if (processor->listed_events)
+        printf("\nFrom --event-file:\n");
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach ((json_t *)processor->listed_events, name, entry)
+        if (event_file_encode(entry, &(struct perf_event_attr){0}, &(struct error){0}))
+            printf("  %s\n", make_printable(label_of("%s", name).text));
     printf("\nFrom libpfm4%s:\n", processor->is_this_machine ? " and the kernel" : "");
     list_libpfm_events(processor, stdout);
     if (processor->is_this_machine)
@@ -105,7 +121,7 @@ bool command_stat(struct invocation *invocation, struct error *error) {
                                                      options->ports, options->cache},
                               error);
     invocation->outputs.has_streamed = streaming.pieces;
-    invocation->exit_status = job.exit_status;
+    end_job(invocation, &job);
     return done;
 }
 
@@ -124,8 +140,25 @@ bool command_profile(struct invocation *invocation, struct error *error) {
                                       .period = count_or(options->period, 0),
                                       .top = count_or(options->top, 20)};
     bool done = (options->simulate ? simulate_command : sample_command)(&job, &request, error);
-    invocation->exit_status = job.exit_status;
+    end_job(invocation, &job);
     return done;
+}
+
+bool command_sharing(struct invocation *invocation, struct error *error) {
+    const struct options *options = invocation->options;
+    struct counting_job job;
+    if (!start_job(invocation, true, &job, error) ||
+        !find_sharing(&job, !options->no_watchpoints, error))
+        return false;
+    end_job(invocation, &job);
+    double share = 0;
+    FOR_EACH_ITEM (line, json_object_get(document_find(invocation->document, "sharing"), "lines"))
+        share += get_number(line, "share");
+    /* The command's own failure comes first. */
+    return options->fail_above == 0 || share <= options->fail_above || job.exit_status ||
+           FAIL(error, STATUS_CHECK_FAILED,
+                "shared lines take %.1f%% of the run, and --fail-above allows %g%%", 100 * share,
+                100 * options->fail_above);
 }
 
 bool command_l3(struct invocation *invocation, struct error *error) {
@@ -147,7 +180,7 @@ bool command_l3(struct invocation *invocation, struct error *error) {
     /* A log in CSV has its header and its rows already. */
     if (streaming.pieces && !is_text)
         outputs->stream = NULL;
-    invocation->exit_status = job.exit_status;
+    end_job(invocation, &job);
     return done;
 }
 

@@ -84,7 +84,8 @@ static int run(const struct options *options, const char *command_line) {
     if (json_array_size(json_object_get(invocation.document, "results")) &&
         !invocation.shown.count) {
         put_flag(invocation.document, "complete",
-                 !stop_signal() && (done || error.status == STATUS_CHECK_FAILED));
+                 !stop_signal() && !invocation.is_partial &&
+                     (done || error.status == STATUS_CHECK_FAILED));
         sources_add(&invocation.shown, json_incref(invocation.document), NULL);
         sources_name(&invocation.shown, options->anonymous);
     }
@@ -97,6 +98,7 @@ static int run(const struct options *options, const char *command_line) {
         print_error(&output_error);
     sources_free(&invocation.shown);
     json_decref(invocation.document);
+    json_decref(invocation.listed_events);
     outputs_free(&invocation.outputs);
     return !written ? (int)output_error.status : !done ? (int)error.status : invocation.exit_status;
 }

@@ -14,6 +14,7 @@ static bool refuse(struct error *error) {
     }
 REFUSE(command_stat)
 REFUSE(command_profile)
+REFUSE(command_sharing)
 REFUSE(command_l3)
 
 bool validate_with_counters(struct invocation *invocation, const char *names, struct error *error) {

@@ -10,7 +10,7 @@
 #define SWEEPING (IN(CONTEND) | IN(LOCKS))
 #define MEASURING (IN(EVENT) | IN(TABLE) | IN(MATRIX) | IN(MEMORY) | SWEEPING | IN(SURVEY))
 #define COUNTING (IN(STAT) | IN(PROFILE) | IN(L3) | IN(VALIDATE))
-#define REPORTING (MEASURING | COUNTING | IN(DOCTOR) | IN(REPORT) | IN(COMPARE))
+#define REPORTING (MEASURING | COUNTING | IN(SHARING) | IN(DOCTOR) | IN(REPORT) | IN(COMPARE))
 
 #define ROW(where, key, word, value, kind, field, words, ...)                                      \
     {                                                                                              \
@@ -147,6 +147,12 @@ const struct option_row option_rows[] = {
         "the most time to take (default 60s)", ),
     ROW(IN(COMPARE), 0, "fail-above", "PERCENT", VALUE_PERCENTAGE, fail_above,
         "exit 4 if a figure is slower by more than this, beyond its noise", ),
+    ROW(IN(SHARING), 0, "fail-above", "PERCENT", VALUE_PERCENTAGE, fail_above,
+        "exit 4 if shared lines take more than this share of the run", ),
+    FLAG(IN(SHARING), 0, "no-watchpoints", no_watchpoints,
+         "go by samples alone, as for a program that uses the debug registers"),
+    ROW(IN(STAT) | IN(PROFILE), 0, "event-file", "PATH", VALUE_TEXT, event_file,
+        "also take names from the vendor's JSON event list, a file or a folder", ),
     ROW(IN(COMPARE), 0, "least-effect", "PERCENT", VALUE_PERCENTAGE, least_effect,
         "the smallest change to call a difference (default 5%)", ),
     ROW(IN(STAT), 'e', "event", "EVENTS", VALUE_TEXTS, events,

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -40,6 +41,8 @@ bool child_fork(struct child *child, const char *const *words, size_t word_count
     sigaddset(&ending, SIGCHLD);
     /* Were it ignored, as a parent may have left it, the exit status would be lost. */
     signal(SIGCHLD, SIG_DFL);
+    /* Its orphans become ours, which is how we learn of them. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     *child = (struct child){.program = words[0]};
     sigprocmask(SIG_BLOCK, &ending, &child->first_mask);
     if (pipe2(gate, O_CLOEXEC) || pipe2(report, O_CLOEXEC) ||
@@ -89,10 +92,17 @@ bool child_release(struct child *child, struct error *error) {
 
 static void reap(struct child *child, int options) {
     int status = 0;
-    if (waitpid(child->pid, &status, options) != child->pid)
-        return;
+    pid_t ended = 0;
+    while ((ended = waitpid(-1, &status, options)) != child->pid)
+        if (ended <= 0)
+            return;
     child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->has_ended = true;
+    pid_t orphan = 0;
+    while ((orphan = waitpid(-1, NULL, WNOHANG)) > 0) {
+    }
+    child->left_processes = orphan == 0;
 }
 
 bool child_wait(struct child *child, double limit_s, struct pollfd *others, size_t other_count) {

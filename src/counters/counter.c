@@ -61,7 +61,8 @@ static bool open_one(const struct processor *processor, struct event_code *code,
                      struct perf_event_attr attr, struct target target, struct counter *counter,
                      struct error *error) {
     attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attr.disabled = attr.inherit = attr.enable_on_exec = target.pid > 0;
+    attr.disabled = target.pid > 0;
+    attr.inherit = attr.enable_on_exec = target.pid > 0 && !target.is_running;
     attr.exclude_kernel = code->attr.exclude_kernel;
     int descriptor = try_open(&attr, target);
     if (descriptor < 0 && errno == EACCES && target.pid >= 0 && may_leave_out_kernel(code)) {
@@ -139,7 +140,7 @@ static bool open_everywhere(const struct processor *processor, struct event_code
         !cpu_list_parse(pmu_file(processor, code->pmu.text, "cpumask").text, &delegates, &no_list))
         return open_one(processor, code, code->attr, target, counter, error);
     for (size_t i = 0; i < delegates.count; i++)
-        if (!open_one(processor, code, code->attr, (struct target){-1, delegates.ids[i], -1},
+        if (!open_one(processor, code, code->attr, (struct target){-1, delegates.ids[i], -1, false},
                       counter, error))
             return false;
     return true;
@@ -148,7 +149,14 @@ static bool open_everywhere(const struct processor *processor, struct event_code
 bool counter_open(const struct processor *processor, struct event_code *code, struct target target,
                   struct counter *counter, struct error *error) {
     *counter = (struct counter){0};
-    if (open_everywhere(processor, code, target, counter, error))
+    bool is_open = open_everywhere(processor, code, target, counter, error);
+    struct event_code added = *code;
+    added.attr.config = code->added_config;
+    /* In one group, the two run at the same times. */
+    if (is_open && code->added_config && counter->descriptor_count && target.group < 0)
+        target.group = counter->descriptors[0];
+    if (is_open &&
+        (!code->added_config || open_everywhere(processor, &added, target, counter, error)))
         return true;
     counter_close(counter);
     return false;

@@ -1,11 +1,11 @@
 #include "counters/hot_spots.h"
 
 #include "base/memory.h"
+#include "counters/symbols.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct hot_spots hot_spots_new(void) {
     return (struct hot_spots){json_object(), json_object(), json_object(), 0, 0};
@@ -72,23 +72,6 @@ static void record_heaviest(json_t *entries, size_t top, double total, json_t *a
         put_number(ranked[i].entry, "share", ranked[i].weight / total);
         json_array_append(array, ranked[i].entry);
     }
-}
-
-static void record_source(json_t *entry) {
-    struct stat status;
-    FILE *file = stat(get_text(entry, "file"), &status) == 0 && S_ISREG(status.st_mode)
-                     ? fopen(get_text(entry, "file"), "re")
-                     : NULL;
-    AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
-    json_int_t remaining = json_integer_value(json_object_get(entry, "line"));
-    while (file && remaining && getline(&text, &capacity, file) >= 0)
-        remaining--;
-    put_text(entry, "source",
-             text && !remaining ? label_of("%.160s", trim_end(text + strspn(text, " \t"))).text
-                                : NULL);
-    if (file)
-        fclose(file);
 }
 
 void hot_spots_record(const struct hot_spots *spots, size_t top, json_t *result) {

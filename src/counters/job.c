@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <string.h>
+
 json_t *job_new_result(const struct counting_job *job, const char *kind) {
     json_t *result = json_pack("{s:s, s:[]}", "kind", kind, "warnings");
     put_text(result, "processor", job->processor.model ? job->processor.model->words : NULL);
@@ -18,6 +20,22 @@ json_t *job_new_result(const struct counting_job *job, const char *kind) {
 void job_add_result(const struct counting_job *job, json_t *result) {
     put_flag(job->document, "dry_run", job->dry_run);
     json_array_append(json_object_get(job->document, "results"), result);
+}
+
+void job_end(struct counting_job *job, const struct child *child, json_t *result) {
+    put_id(result, "exit_status", job->exit_status = child->exit_status);
+    if (child->fatal_signal)
+        result_warn(
+            result, "command_killed",
+            label_of(
+                "The command was ended by a signal (%s), so this covers only part of its work.",
+                strsignal(child->fatal_signal))
+                .text);
+    if (child->left_processes)
+        result_warn(result, "processes_left",
+                    "The command left processes running, and what they did after its end is not "
+                    "counted. Make it wait for them.");
+    job->is_partial = child->fatal_signal || child->left_processes;
 }
 
 bool job_confine(const struct counting_job *job, const struct child *child,

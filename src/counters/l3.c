@@ -19,6 +19,8 @@ uint64_t l3_config(const struct processor *processor, enum l3_count count) {
     }
     static const uint64_t summed[] = {0xFF04, 0x0104, 0x0090, 0x1F9A, 0, 0};
     static const uint64_t sampled[] = {0xFF04, 0x0104, 0x3FAC, 0x3FAD, 0x03AD, 0x0CAD};
+    if (is_design(processor, ZEN3) && count == L3_REQUESTS)
+        return everywhere | 0xFF9A;
     if (!is_design(processor, ZEN4_ON))
         return summed[count] ? everywhere | summed[count] : 0;
     return everywhere | sampled[count] | (count >= L3_LATENCY ? 3ULL << 48 : 0);
@@ -110,6 +112,10 @@ void l3_record_figures(const struct processor *processor, const struct l3_counts
     put_number(record, "hit_gb_per_s",
                LINE_BYTES * (count[L3_ACCESSES] - count[L3_MISSES]) / counts->seconds / 1e9);
     put_number(record, "miss_gb_per_s", LINE_BYTES * count[L3_MISSES] / counts->seconds / 1e9);
+    put_number(record, "clock_ghz", counts->clock_hz / 1e9);
+    put_number(record, "requests", count[L3_REQUESTS]);
+    put_number(record, "request_gb_per_s",
+               is_sampled ? NAN : LINE_BYTES * count[L3_REQUESTS] / counts->seconds / 1e9);
     put_number(record, "miss_latency_ns", latency_ns);
     put_number(record, "miss_latency_clocks", clocks);
     /* Where latency is only sampled, Little's law gives it from the rate of misses. */

@@ -64,12 +64,13 @@ static bool open_ccx(const struct watch *watch, const struct ccx *ccx, struct wa
             struct counter *total =
                 &watched->slice_totals[(count - L3_SLICE) / SLICES_IN_GROUP].counter;
             struct event_code accesses = code_for(watch, L3_ACCESSES);
-            if (!counter_open(watch->processor, &accesses, (struct target){-1, ccx->delegate, -1},
-                              total, error))
+            if (!counter_open(watch->processor, &accesses,
+                              (struct target){-1, ccx->delegate, -1, false}, total, error))
                 return false;
             leader = total->descriptors[0];
         }
-        if (!counter_open(watch->processor, &code, (struct target){-1, ccx->delegate, leader},
+        if (!counter_open(watch->processor, &code,
+                          (struct target){-1, ccx->delegate, leader, false},
                           &watched->counts[count].counter, error))
             return false;
         if (leader < 0)
@@ -83,7 +84,7 @@ static bool open_ccx(const struct watch *watch, const struct ccx *ccx, struct wa
         struct error unused;
         bool exists = event_resolve(watch->processor, clock_events[clock], &code, &unused);
         for (size_t i = 0; exists && i < ccx->cpus.count; i++)
-            counter_open(watch->processor, &code, (struct target){-1, ccx->cpus.ids[i], -1},
+            counter_open(watch->processor, &code, (struct target){-1, ccx->cpus.ids[i], -1, false},
                          &watched->clocks[i][clock].counter, &unused);
     }
     return true;

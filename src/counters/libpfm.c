@@ -14,11 +14,14 @@
 static void *open_libpfm(const struct processor *processor) {
     if (!processor->is_this_machine && !processor->model->pfm_name)
         return NULL;
-    /* Only for another processor, and so never on the way to a command that would inherit it. */
-    if (!processor->is_this_machine)
-        setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
+    /* It may not know this processor by its number, and still have a table that fits. */
+    bool was_set = getenv("LIBPFM_ENCODE_INACTIVE");
+    setenv("LIBPFM_ENCODE_INACTIVE", "1", 0);
     void *library = dlopen("libpfm.so.4", RTLD_LAZY);
-    return library && PFM(library, pfm_initialize)() == PFM_SUCCESS ? library : NULL;
+    bool is_ready = library && PFM(library, pfm_initialize)() == PFM_SUCCESS;
+    if (!was_set)
+        unsetenv("LIBPFM_ENCODE_INACTIVE");
+    return is_ready ? library : NULL;
 }
 
 bool resolve_with_libpfm(const struct processor *processor, const char *name,
@@ -26,9 +29,9 @@ bool resolve_with_libpfm(const struct processor *processor, const char *name,
     void *library = open_libpfm(processor);
     if (!library)
         return false;
-    struct label spelt = processor->is_this_machine
-                             ? label_of("%s", name)
-                             : label_of("%s::%s", processor->model->pfm_name, name);
+    const char *table = processor->model ? processor->model->pfm_name : NULL;
+    bool names_table = table && !(processor->is_this_machine && strstr(name, "::"));
+    struct label spelt = names_table ? label_of("%s::%s", table, name) : label_of("%s", name);
     /* After the first, perf's dots are underscores here. */
     char *first_dot = strchr(spelt.text, '.');
     for (char *dot = first_dot; dot && (dot = strchr(dot + 1, '.'));)
@@ -37,6 +40,13 @@ bool resolve_with_libpfm(const struct processor *processor, const char *name,
     pfm_perf_encode_arg_t request = {.attr = &encoded, .size = sizeof request};
     if (PFM(library, pfm_get_os_event_encoding)(spelt.text, PFM_PLM0 | PFM_PLM3,
                                                 PFM_OS_PERF_EVENT_EXT, &request) != PFM_SUCCESS)
+        return false;
+    /* With no table named, it takes the first that has the name, which may be any processor's. */
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    if (!names_table &&
+        (PFM(library, pfm_get_event_info)(request.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+         PFM(library, pfm_get_pmu_info)(event.pmu, &pmu) != PFM_SUCCESS || !pmu.is_present))
         return false;
     attr->type = encoded.type;
     attr->config = encoded.config;
@@ -74,8 +84,9 @@ void list_libpfm_events(const struct processor *processor, FILE *out) {
         if (PFM(library, pfm_get_pmu_info)((pfm_pmu_t)id, &pmu) != PFM_SUCCESS ||
             pmu.type != PFM_PMU_TYPE_CORE)
             continue;
-        if (processor->is_this_machine ? pmu.is_present
-                                       : text_equal(pmu.name, processor->model->pfm_name))
+        if (processor->model && processor->model->pfm_name
+                ? text_equal(pmu.name, processor->model->pfm_name)
+                : pmu.is_present)
             list_table(library, &pmu, out);
     }
 }

@@ -1,6 +1,7 @@
 #include "counters/names.h"
 
 #include "base/memory.h"
+#include "counters/event_file.h"
 #include "counters/l3.h"
 #include "counters/tables.h"
 #include "machine/topology.h"
@@ -31,6 +32,8 @@ void record_code(json_t *record, const struct event_code *code) {
     put_text(record, "counted_as", code->counted_as.text);
     put_id(record, "type", code->attr.type == UNKNOWN_PMU_TYPE ? ABSENT : (int)code->attr.type);
     put_text(record, "config", label_of("0x%" PRIx64, (uint64_t)code->attr.config).text);
+    if (code->added_config)
+        put_text(record, "added_config", label_of("0x%" PRIx64, code->added_config).text);
     if (code->attr.config1)
         put_text(record, "config1", label_of("0x%" PRIx64, (uint64_t)code->attr.config1).text);
 }
@@ -135,18 +138,19 @@ static bool refuse_name(const struct processor *processor, const char *name, str
     unsigned designs = designs_with(name);
     for (const struct model *model = models; model < models + model_count; model++)
         if (model->design & designs)
-            return FAIL(error, STATUS_UNSUPPORTED,
-                        "%s is an event of other processors, such as %s, and this is %s. 'ccbench "
-                        "stat --list' shows those that it has.",
-                        name, model->words, processor_words(processor));
+            return FAIL(
+                error, STATUS_UNSUPPORTED,
+                "%s is an event of other processors, such as %s, and this is %s. 'ccbench "
+                "stat --list' shows those that it has, and --event-file adds the vendor's list.",
+                name, model->words, processor_words(processor));
     const char *nearest = nearest_name(name, NAMES_IN(generic_events, generic_event_count, name));
     if (!nearest)
         nearest = nearest_name(name, NAMES_IN(aliases, alias_count, name));
     if (!nearest)
         nearest = nearest_name(name, NAMES_IN(native_events, native_event_count, name));
     return FAIL(error, STATUS_BAD_INPUT,
-                "unknown event '%.80s' for %s.%s\n'ccbench stat --list' shows the events; others "
-                "can be given raw, as r01a1.",
+                "unknown event '%.80s' for %s.%s\n'ccbench stat --list' shows the events. For "
+                "others, give the vendor's list with --event-file, or a raw code such as r01a1.",
                 name, processor_words(processor),
                 nearest ? label_of(" Did you mean %s?", nearest).text : "");
 }
@@ -162,6 +166,12 @@ bool event_resolve(const struct processor *processor, const char *name, struct e
         return resolve_watchpoint(bare.text, &code->attr, error);
     if (strchr(bare.text, '/'))
         return resolve_in_sysfs(processor, bare.text, code, error);
+    for (const struct companion *row = companions; row < companions + companion_count; row++) {
+        struct event_code added = {0};
+        if (same_event(bare.text, row->alias) && is_design(processor, row->designs) &&
+            resolve_in_tables(processor, row->event, &added))
+            code->added_config = added.attr.config;
+    }
     for (const struct alias *alias = aliases;
          alias < aliases + alias_count && !code->counted_as.text[0]; alias++)
         if ((same_event(bare.text, alias->name) || same_event(bare.text, alias->other_name)) &&
@@ -170,8 +180,26 @@ bool event_resolve(const struct processor *processor, const char *name, struct e
     for (const struct l3_event *event = l3_events; event < l3_events + l3_event_count; event++)
         if (same_event(bare.text, event->name))
             return resolve_l3_event(processor, event->count, code, error);
-    return resolve_in_tables(processor, bare.text, code) ||
-           resolve_with_libpfm(processor, bare.text, &code->attr) ||
+    const json_t *listed = event_file_entry(processor->listed_events, bare.text);
+    if (listed)
+        return event_file_encode(listed, &code->attr, error);
+    if (resolve_in_tables(processor, bare.text, code))
+        return true;
+    const char *unprefixed = strstr(bare.text, "::") ? strstr(bare.text, "::") + 2 : bare.text;
+    for (const struct correction *row = corrections; row < corrections + correction_count; row++) {
+        size_t length = strlen(row->name);
+        if (!is_design(processor, row->designs) ||
+            !same_event(label_of("%.*s", (int)length, unprefixed).text, row->name) ||
+            (unprefixed[length] && unprefixed[length] != ':'))
+            continue;
+        code->attr.config = row->config;
+        code->attr.config1 = row->config1;
+        return !unprefixed[length] || FAIL(error, STATUS_UNSUPPORTED,
+                                           "libpfm4 has a wrong code for %s, so it cannot take "
+                                           "libpfm4's modifiers. Write it as cpu/field=value/.",
+                                           row->name);
+    }
+    return resolve_with_libpfm(processor, bare.text, &code->attr) ||
            refuse_name(processor, bare.text, error);
 }
 

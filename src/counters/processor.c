@@ -29,11 +29,13 @@ const struct model models[] = {
     INTEL_6("alderlake", "Alder Lake or Raptor Lake", ADL, NULL, "151,154,183,186,191"),
     INTEL_6("meteorlake", "Meteor Lake", ADL, NULL, "170,172,181"),
     INTEL_6("sapphirerapids", "Sapphire Rapids", SPR, "spr", "143"),
-    INTEL_6("emeraldrapids", "Emerald Rapids", SPR, NULL, "207"),
+    INTEL_6("emeraldrapids", "Emerald Rapids", SPR, "spr", "207"),
     INTEL_6("graniterapids", "Granite Rapids", SPR, NULL, "173,174"),
     INTEL_6("lunarlake", "Lunar Lake", LNC, NULL, "189"),
     INTEL_6("arrowlake", "Arrow Lake", LNC, NULL, "197,198"),
     INTEL_6("pantherlake", "Panther Lake", LNC, NULL, "204,213,229"),
+    INTEL_6("sierraforest", "Sierra Forest", ATOM_SERVER, NULL, "175"),
+    INTEL_6("clearwaterforest", "Clearwater Forest", ATOM_SERVER, NULL, "221"),
     AMD("zen", "Zen", ZEN1, "amd64_fam17h_zen1", 23, "0-47,80-95"),
     AMD("zen2", "Zen 2", ZEN2, "amd64_fam17h_zen2", 23, "48-79,96-127,144,145,160-175"),
     AMD("zen3", "Zen 3", ZEN3, "amd64_fam19h_zen3", 25, "0-15,32-95"),
@@ -43,8 +45,18 @@ const struct model models[] = {
     ARM("neoverse-v1", "V1", SVE_NEOVERSE, "arm_v1", "3392"),
     ARM("neoverse-n2", "N2", SVE_NEOVERSE, "arm_n2", "3401"),
     ARM("neoverse-v2", "V2", SVE_NEOVERSE, "arm_v2", "3407"),
+    ARM("neoverse-v3", "V3", SVE_NEOVERSE, NULL, "3459,3460"),
+    ARM("neoverse-n3", "N3", SVE_NEOVERSE, NULL, "3470"),
+    {"cobalt-100", "Microsoft Cobalt 100", SVE_NEOVERSE, "arm_n2", "0x6d", 0, "3401"},
+    {"ampereone", "AmpereOne", AMPERE, NULL, "0xc0", 0, "2755,2756"},
 };
 const size_t model_count = COUNT_OF(models);
+
+static struct label id_of(const char *vendor, long family, long number, long stepping) {
+    return text_starts_with(vendor, "0x")
+               ? label_of("0x%lx", strtol(vendor, NULL, 16) << 24 | number << 4)
+               : label_of("%s-%ld-%lX-%lX", vendor, family, number, stepping);
+}
 
 struct processor processor_under(const char *root) {
     struct processor processor = {.is_this_machine = true, .root = root};
@@ -55,6 +67,8 @@ struct processor processor_under(const char *root) {
         vendor = read_keyed_value(path, "CPU implementer");
     long family = is_x86 ? strtol(read_keyed_value(path, "cpu family").text, NULL, 10) : 0;
     long number = strtol(read_keyed_value(path, is_x86 ? "model" : "CPU part").text, NULL, 0);
+    processor.id = id_of(vendor.text, family, number,
+                         strtol(read_keyed_value(path, "stepping").text, NULL, 10));
     for (const struct model *model = models; model < models + model_count; model++) {
         AUTO(number_list_free) struct number_list numbers = {0};
         struct error unused;
@@ -77,7 +91,10 @@ bool processor_find(const char *name, struct processor *processor, struct error 
         !parse_name(name, NAMES_IN(models, model_count, name), "processor", &index, error))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--cpu-model: %s\n'ccbench stat --list' ends with the names.", error->message);
-    *processor = (struct processor){&models[index], false, ""};
+    const struct model *model = &models[index];
+    *processor = (struct processor){
+        model, false, "", id_of(model->vendor, model->family, strtol(model->numbers, NULL, 10), 0),
+        NULL};
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The same report from Valgrind's cachegrind, for a machine with no counters. */
+/* The same report from Valgrind's callgrind, for a machine with no counters. */
 
 #include "base/memory.h"
 #include "counters/hot_spots.h"
@@ -18,7 +18,7 @@ struct simulated_event {
 static const struct simulated_event simulated_events[] = {{"llc-miss", {"DLmr", "DLmw"}},
                                                           {"l1-miss", {"D1mr", "D1mw"}}};
 
-/* cachegrind wants a power of two of sets, and its own detection can be far off in a guest. */
+/* Valgrind wants a power of two of sets, and its own detection can be far off in a guest. */
 static struct label cache_shape(size_t bytes, size_t ways, size_t line_bytes) {
     size_t sets = 1;
     while (2 * sets * ways * line_bytes <= bytes)
@@ -48,17 +48,21 @@ static bool shape_caches(struct simulated_caches *caches, json_t *result, struct
     return true;
 }
 
-/* After "events:" names the columns, "fl=" and "fn=" set the place, and each line of numbers is a
- * line number and its counts. */
+/* After "events:" names the columns, "fl=", "fi=", "fe=" and "fn=" set the place, and each line of
+ * numbers is a line number and its counts. The one after "calls=" is the cost of a call, which is
+ * counted elsewhere. */
 static void read_counts(FILE *file, const struct simulated_event *event, struct hot_spots *spots) {
     enum { MOST_COLUMNS = 32 };
     bool wanted[MOST_COLUMNS] = {false};
     AUTO_FREE char *text = NULL;
     AUTO_FREE char *source = text_of("???");
     AUTO_FREE char *function = text_of("???");
+    bool is_call = false;
     for (size_t capacity = 0; getline(&text, &capacity, file) > 0;) {
         char *rest = trim_end(text);
-        char **place = text_starts_with(text, "fl=")   ? &source
+        char **place = text_starts_with(text, "fl=") || text_starts_with(text, "fi=") ||
+                               text_starts_with(text, "fe=")
+                           ? &source
                        : text_starts_with(text, "fn=") ? &function
                                                        : NULL;
         if (place) {
@@ -71,15 +75,46 @@ static void read_counts(FILE *file, const struct simulated_event *event, struct 
             wanted[column] =
                 text_equal(name, event->columns[0]) || text_equal(name, event->columns[1]);
         }
-        if (text[0] < '0' || text[0] > '9')
+        bool follows_call = is_call;
+        is_call = text_starts_with(text, "calls=");
+        if (text[0] < '0' || text[0] > '9' || follows_call)
             continue;
         int line = (int)strtol(text, &rest, 10);
         double weight = 0;
         for (size_t column = 1; *rest && column < MOST_COLUMNS; column++)
             weight += strtod(rest, &rest) * wanted[column];
         if (weight > 0)
-            hot_spots_add(spots, text_equal(function, "???") ? "[unknown]" : function, "",
-                          line && !text_equal(source, "???") ? source : NULL, line, weight);
+            hot_spots_add(spots,
+                          text_equal(function, "???") || text_starts_with(function, "0x")
+                              ? "[unknown]"
+                              : function,
+                          "", line && !text_equal(source, "???") ? source : NULL, line, weight);
+    }
+}
+
+#define UNKNOWN_INSTRUCTION "unhandled instruction"
+
+/* The line about an instruction that Valgrind lacks, or else the last. */
+static struct label complaint_in(const char *path) {
+    struct label complaint = {""};
+    AUTO_FREE char *text = NULL;
+    FILE *file = fopen(path, "re");
+    for (size_t capacity = 0; file && !strstr(complaint.text, UNKNOWN_INSTRUCTION) &&
+                              getline(&text, &capacity, file) > 0;)
+        complaint = label_of("%s", trim_end(text));
+    if (file)
+        fclose(file);
+    return complaint;
+}
+
+/* After an exec, a process numbers its dumps from 1 again, so each is renamed before that. */
+static void keep_dumps(const char *folder, size_t *kept) {
+    AUTO_FREE char *pattern = text_of("%s/counts.*.*", folder);
+    AUTO(globfree) glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        AUTO_FREE char *name = text_of("%s/kept-%zu", folder, ++*kept);
+        rename(found.gl_pathv[i], name);
     }
 }
 
@@ -93,12 +128,13 @@ static size_t gather(const char *folder, const struct simulated_event *event,
     for (size_t i = 0; i < found.gl_pathc; i++) {
         bool is_log = text_starts_with(basename(found.gl_pathv[i]), "log");
         FILE *file = is_log ? NULL : fopen(found.gl_pathv[i], "re");
-        if (is_log)
-            *complaint = read_first_line("%s", found.gl_pathv[i]);
+        if (is_log && !strstr(complaint->text, UNKNOWN_INSTRUCTION))
+            *complaint = complaint_in(found.gl_pathv[i]);
         if (file) {
+            count += fgetc(file) != EOF;
+            rewind(file);
             read_counts(file, event, spots);
             fclose(file);
-            count++;
         }
         unlink(found.gl_pathv[i]);
     }
@@ -106,15 +142,29 @@ static size_t gather(const char *folder, const struct simulated_event *event,
     return count;
 }
 
-static bool run_cachegrind(struct counting_job *job, const struct simulated_caches *caches,
-                           const char *folder, struct error *error) {
-    AUTO_FREE char *counts = text_of("--cachegrind-out-file=%s/counts.%%p", folder);
+/* The counts are written out and cleared before each fork and exec. Otherwise a child would start
+ * with its parent's, and an exec would lose them. */
+static bool run_valgrind(struct counting_job *job, json_t *result,
+                         const struct simulated_caches *caches, const char *folder,
+                         struct error *error) {
+    AUTO_FREE char *counts = text_of("--callgrind-out-file=%s/counts.%%p", folder);
     AUTO_FREE char *log = text_of("--log-file=%s/log.%%p", folder);
     struct label shapes[] = {label_of("--I1=%s", caches->l1.text),
                              label_of("--D1=%s", caches->l1.text),
                              label_of("--LL=%s", caches->last.text)};
     const char *own[] = {"valgrind",
-                         "--tool=cachegrind",
+                         "--tool=callgrind",
+                         "--compress-strings=no",
+                         "--compress-pos=no",
+                         "--separate-recs=1",
+                         "--dump-before=fork",
+                         "--dump-before=_Fork",
+                         "--dump-before=vfork",
+                         "--dump-before=__spawni",
+                         "--dump-before=posix_spawn@*",
+                         "--dump-before=posix_spawnp@*",
+                         "--dump-before=execve",
+                         "--dump-before=execveat",
                          "--quiet",
                          "--vgdb=no",
                          "--cache-sim=yes",
@@ -134,9 +184,9 @@ static bool run_cachegrind(struct counting_job *job, const struct simulated_cach
     if (!child_release(&child, error))
         return FAIL(error, STATUS_UNSUPPORTED,
                     "--simulate needs Valgrind: %s. Install the valgrind package.", error->message);
-    while (child_wait(&child, 1, NULL, 0)) {
-    }
-    job->exit_status = child.exit_status;
+    for (size_t kept = 0; child_wait(&child, 0.01, NULL, 0);)
+        keep_dumps(folder, &kept);
+    job_end(job, &child, result);
     return true;
 }
 
@@ -157,15 +207,19 @@ bool simulate_command(struct counting_job *job, const struct profile_request *re
             text_of("%s/ccbench-XXXXXX", temporary && temporary[0] == '/' ? temporary : "/tmp");
         if (!mkdtemp(folder))
             return FAIL(error, STATUS_FAILED, "cannot make %s: %s", folder, strerror(errno));
-        bool ran = run_cachegrind(job, &caches, folder, error);
+        bool ran = run_valgrind(job, result, &caches, folder, error);
         struct label complaint = {""};
         size_t file_count = gather(folder, &simulated_events[index], &spots, &complaint);
         if (!ran)
             return false;
+        if (strstr(complaint.text, UNKNOWN_INSTRUCTION))
+            return FAIL(error, STATUS_UNSUPPORTED,
+                        "Valgrind met an instruction that it does not know, so %s did not run to "
+                        "its end. Build it without AVX-512, SVE or -march=native.",
+                        job->words[0]);
         if (!file_count)
             return FAIL(error, job->exit_status >= 126 ? STATUS_BAD_INPUT : STATUS_FAILED,
                         "Valgrind could not run %s to its end. %s", job->words[0], complaint.text);
-        put_id(result, "exit_status", job->exit_status);
     }
     put_text(result, "event", simulated_events[index].name);
     put_flag(result, "simulated", true);

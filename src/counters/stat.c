@@ -132,7 +132,7 @@ static bool open_counters(const struct counting_job *job, const struct child *ch
         if (counts_whole_machine(&job->processor, code))
             result_warn(result, "whole_machine",
                         "An uncore event counts all that the machine does, not only the command.");
-        if (counter_open(&job->processor, code, (struct target){child->pid, -1, group},
+        if (counter_open(&job->processor, code, (struct target){child->pid, -1, group, false},
                          &counting->counters[i], &counting->absences[i]))
             opened++;
         else
@@ -185,7 +185,7 @@ static bool run(struct counting_job *job, struct counting *counting, json_t *res
         next_s += job->interval_s * (1 + floor((now_s - next_s) / job->interval_s));
     }
     put_number(result, "elapsed_s", monotonic_s() - start_s);
-    put_id(result, "exit_status", job->exit_status = child.exit_status);
+    job_end(job, &child, result);
     return true;
 }
 

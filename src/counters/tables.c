@@ -128,8 +128,8 @@ const struct native_event native_events[] = {
     {"br_indirect_spec", NEOVERSE, 0x7A, "indirect branch"},
     {"sve_inst_spec", SVE_NEOVERSE, 0x8006, "SVE"},
 
-    EVENT("longest_lat_cache.reference", INTEL, 0x4F2E),
-    EVENT("longest_lat_cache.miss", INTEL, 0x412E),
+    EVENT("longest_lat_cache.reference", INTEL | ATOM_SERVER, 0x4F2E),
+    EVENT("longest_lat_cache.miss", INTEL | ATOM_SERVER, 0x412E),
     EVENT("l1d.replacement", INTEL & ~LNC, 0x0151),
     EVENT("l2_rqsts.all_demand_data_rd", BRIDGES, 0x0324),
     EVENT("l2_rqsts.all_demand_data_rd", WELLS | SKYLAKE_ON | LNC, 0xE124),
@@ -188,10 +188,10 @@ const struct native_event native_events[] = {
     EVENT("ex_ret_ops", ZEN, 0x00C1),
     EVENT("ls_locks.bus_lock", ZEN, 0x0125),
 
-    EVENT("l1d_cache", NEOVERSE, 0x04),
-    EVENT("l1d_cache_refill", NEOVERSE, 0x03),
-    EVENT("l2d_cache", NEOVERSE, 0x16),
-    EVENT("l2d_cache_refill", NEOVERSE, 0x17),
+    EVENT("l1d_cache", ARM_COMMON, 0x04),
+    EVENT("l1d_cache_refill", ARM_COMMON, 0x03),
+    EVENT("l2d_cache", ARM_COMMON, 0x16),
+    EVENT("l2d_cache_refill", ARM_COMMON, 0x17),
     EVENT("l2d_cache_rd", NEOVERSE, 0x50),
     EVENT("l2d_cache_wr", NEOVERSE, 0x51),
     EVENT("ll_cache_rd", NEOVERSE, 0x36),
@@ -207,6 +207,7 @@ const size_t native_event_count = COUNT_OF(native_events);
 
 const struct spelling spellings[] = {
     {WELLS, "uops_dispatched_port", "uops_executed_port"},
+    {SKYLAKES, "uops_executed_port", "uops_dispatched_port"},
     {WELLS, "mem_load_uops_", "mem_load_"},
     {ZEN1 | ZEN2, REFILLS_NAME("lcl_l2"), FILLS_NAME("local_l2")},
     {ZEN1 | ZEN2, REFILLS_NAME("lcl_cache"), FILLS_NAME("local_ccx")},
@@ -224,20 +225,21 @@ const size_t spelling_count = COUNT_OF(spellings);
 
 /* perf's generic cache-misses is an L2 miss on AMD and an L1 miss on Arm, so it is no fallback. */
 const struct alias aliases[] = {
-    {"llc-miss", "l3-miss", SNB, "longest_lat_cache.miss"},
+    {"llc-miss", "l3-miss", SNB | ATOM_SERVER, "longest_lat_cache.miss"},
     {"llc-miss", "l3-miss", INTEL, "mem_load_retired.l3_miss"},
     {"llc-miss", "l3-miss", ZEN, "ls_dmnd_fills_from_sys.beyond_ccx"},
     {"llc-miss", "l3-miss", NEOVERSE, "ll_cache_miss_rd"},
     {"llc-miss", "l3-miss", 0, "LLC-load-misses"},
-    {"l3-total-miss", "PAPI_L3_TCM", INTEL, "longest_lat_cache.miss"},
+    {"l3-total-miss", "PAPI_L3_TCM", INTEL | ATOM_SERVER, "longest_lat_cache.miss"},
     {"l1-miss", "PAPI_L1_DCM", INTEL & ~LNC, "l1d.replacement"},
+    {"l1-miss", "PAPI_L1_DCM", LNC, "mem_load_retired.l1_miss"},
     {"l1-miss", "PAPI_L1_DCM", ZEN, "ls_dmnd_fills_from_sys.all"},
-    {"l1-miss", "PAPI_L1_DCM", NEOVERSE, "l1d_cache_refill"},
+    {"l1-miss", "PAPI_L1_DCM", ARM_COMMON, "l1d_cache_refill"},
     {"l1-miss", "PAPI_L1_DCM", 0, "L1-dcache-load-misses"},
-    {"l2-miss", "PAPI_L2_DCM", WELLS | SKYLAKE_ON, "l2_rqsts.demand_data_rd_miss"},
+    {"l2-miss", "PAPI_L2_DCM", WELLS | SKYLAKE_ON | LNC, "l2_rqsts.demand_data_rd_miss"},
     {"l2-miss", "PAPI_L2_DCM", ZEN, "l2_cache_req_stat.ls_rd_blk_c"},
-    {"l2-miss", "PAPI_L2_DCM", NEOVERSE, "l2d_cache_refill"},
-    {"l2-data-reads", "PAPI_L2_DCR", INTEL & ~LNC, "l2_rqsts.all_demand_data_rd"},
+    {"l2-miss", "PAPI_L2_DCM", ARM_COMMON, "l2d_cache_refill"},
+    {"l2-data-reads", "PAPI_L2_DCR", INTEL, "l2_rqsts.all_demand_data_rd"},
     {"l2-data-reads", "PAPI_L2_DCR", ZEN, "l2_request_g1.rd_blk_l"},
     {"l2-data-reads", "PAPI_L2_DCR", NEOVERSE, "l2d_cache_rd"},
     {"l2-data-writes", "PAPI_L2_DCW", BRIDGES, "l2_store_lock_rqsts.all"},
@@ -249,22 +251,26 @@ const struct alias aliases[] = {
 };
 const size_t alias_count = COUNT_OF(aliases);
 
+const struct companion companions[] = {
+    {"remote-modified", INTEL_SERVERS, "mem_load_l3_miss_retired.remote_hitm"},
+    {"hitm", INTEL_SERVERS, "mem_load_l3_miss_retired.remote_hitm"},
+};
+const size_t companion_count = COUNT_OF(companions);
+
 const struct cache_events cache_events[] = {
-    {"L1", NEOVERSE, "l1d_cache", "l1d_cache_refill"},
+    {"L1", ARM_COMMON, "l1d_cache", "l1d_cache_refill"},
     /* E-cores lack the generic events. */
     {"L1", ADL | LNC, "mem_inst_retired.all_loads", "mem_load_retired.l1_miss"},
     {"L1", 0, "L1-dcache-loads", "L1-dcache-load-misses"},
     {"L2", WELLS | SKYLAKE_ON | LNC, "l2_rqsts.all_demand_data_rd", "l2_rqsts.demand_data_rd_miss"},
     {"L2", ZEN, "ls_dmnd_fills_from_sys.all", "ls_dmnd_fills_from_sys.beyond_l2"},
-    {"L2", NEOVERSE, "l2d_cache", "l2d_cache_refill"},
-    {"L3", INTEL, "longest_lat_cache.reference", "longest_lat_cache.miss"},
+    {"L2", ARM_COMMON, "l2d_cache", "l2d_cache_refill"},
+    {"L3", INTEL | ATOM_SERVER, "longest_lat_cache.reference", "longest_lat_cache.miss"},
     {"L3", ZEN, "ls_dmnd_fills_from_sys.beyond_l2", "ls_dmnd_fills_from_sys.beyond_ccx"},
     {"L3", NEOVERSE, "ll_cache_rd", "ll_cache_miss_rd"},
     {"L3", 0, "LLC-loads", "LLC-load-misses"},
 };
 const size_t cache_event_count = COUNT_OF(cache_events);
-
-#define SERVERS (IVT | HSX | SKX | ICX | SPR)
 
 const struct source_event source_events[] = {
     {INTEL, "mem_load_retired.l2_hit", "own L2", FROM_OWN_L2, COUNTS_LOADS},
@@ -277,13 +283,15 @@ const struct source_event source_events[] = {
     /* On some designs this one also counts clean lines that were forwarded. */
     {INTEL, "mem_load_l3_hit_retired.xsnp_hitm", "another core, modified", FROM_NEIGHBOUR,
      COUNTS_LOADS},
-    {INTEL & ~(SNB | SERVERS), "mem_load_retired.l3_miss", "beyond the L3",
+    {INTEL & ~(SNB | INTEL_SERVERS), "mem_load_retired.l3_miss", "beyond the L3",
      FROM_FAR_CACHE | FROM_MEMORY, COUNTS_LOADS},
-    {SERVERS, "mem_load_l3_miss_retired.local_dram", "local memory", FROM_MEMORY, COUNTS_LOADS},
-    {SERVERS, "mem_load_l3_miss_retired.remote_dram", "remote memory", FROM_MEMORY, COUNTS_LOADS},
-    {SERVERS, "mem_load_l3_miss_retired.remote_hitm", "another socket's cache, modified",
+    {INTEL_SERVERS, "mem_load_l3_miss_retired.local_dram", "local memory", FROM_MEMORY,
+     COUNTS_LOADS},
+    {INTEL_SERVERS, "mem_load_l3_miss_retired.remote_dram", "remote memory", FROM_MEMORY,
+     COUNTS_LOADS},
+    {INTEL_SERVERS, "mem_load_l3_miss_retired.remote_hitm", "another socket's cache, modified",
      FROM_FAR_CACHE, COUNTS_LOADS},
-    {SERVERS, "mem_load_l3_miss_retired.remote_fwd", "another socket's cache, clean",
+    {INTEL_SERVERS, "mem_load_l3_miss_retired.remote_fwd", "another socket's cache, clean",
      FROM_FAR_CACHE, COUNTS_LOADS},
     {WELLS | SKYLAKE_ON, "l2_rqsts.rfo_miss", "beyond the L2", BEYOND_L2, COUNTS_STORES},
     {ZEN, "ls_dmnd_fills_from_sys.local_l2", "own L2", FROM_OWN_L2, COUNTS_BOTH},
@@ -297,6 +305,6 @@ const struct source_event source_events[] = {
      COUNTS_BOTH},
     {ZEN, "ls_dmnd_fills_from_sys.dram_io_near", "local memory", FROM_MEMORY, COUNTS_BOTH},
     {ZEN, "ls_dmnd_fills_from_sys.dram_io_far", "remote memory", FROM_MEMORY, COUNTS_BOTH},
-    {NEOVERSE, "l2d_cache_refill", "beyond the L2", BEYOND_L2, COUNTS_BOTH},
+    {ARM_COMMON, "l2d_cache_refill", "beyond the L2", BEYOND_L2, COUNTS_BOTH},
 };
 const size_t source_event_count = COUNT_OF(source_events);

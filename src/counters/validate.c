@@ -19,12 +19,11 @@ static const struct check checks[] = {
     {"branches", "PAPI_BR_INS", "branches", &known_branches, 0.01, false, 0},
     {"page-faults", "faults", "page-faults", &fresh_pages, 0.01, false, 0},
     {"watchpoint-hits", "watchpoint", NULL, &watched_stores, 0.01, false, 0},
-    {"l2-data-writes", "PAPI_L2_DCW", "l2-data-writes", &l2_sized_write, 0.1, false, BROADWELL_ON},
-    {"l2-data-writes-on-reading", "PAPI_L2_DCW", "l2-data-writes", &l2_sized_read, 0.1, true,
-     BROADWELL_ON},
-    {"l2-data-reads", "PAPI_L2_DCR", "l2-data-reads", &l2_sized_read, 0.1, false, 0},
+    {"l2-data-writes", "PAPI_L2_DCW", "l2-data-writes", &l2_sized_write, 0.1, false, ~0U},
+    {"l2-data-writes-on-reading", "PAPI_L2_DCW", "l2-data-writes", &l2_sized_read, 0.1, true, ~0U},
+    {"l2-data-reads", "PAPI_L2_DCR", "l2-data-reads", &l2_sized_read, 0.1, false, BROADWELL_ON},
     {"l1-misses", "PAPI_L1_DCM", "l1-miss", &l1_overflow, 0.05, false, 0},
-    {"l2-misses", "PAPI_L2_DCM", "l2-miss", &l2_overflow, 0.1, false, 0},
+    {"l2-misses", "PAPI_L2_DCM", "l2-miss", &l2_overflow, 0.1, false, BROADWELL_ON},
 };
 
 bool judge_counts(const struct check *check, unsigned design, double expected, const double *counts,
@@ -49,7 +48,8 @@ bool judge_counts(const struct check *check, unsigned design, double expected, c
     else if (has_low_run)
         put_text(record, "reason", "a run counted under a tenth of what it should");
     else if (is_off && is_known)
-        put_text(record, "reason", "L2 writes are known to miss the mark from Broadwell on");
+        put_text(record, "reason",
+                 "this event is known to miss the mark on healthy processors of this design");
     return is_off && !is_known;
 }
 

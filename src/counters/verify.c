@@ -106,6 +106,46 @@ static const char *why_counts_cannot_tell(const struct trial *trial, unsigned ex
                : NULL;
 }
 
+/* A count of zero proves a hit only if a miss would have been counted. */
+static bool counts_anything(const struct processor *processor, struct engine *engine,
+                            const struct trial *trial, struct error *error) {
+    AUTO(trial_free) struct trial miss = {0};
+    enum operation operation =
+        operations[trial_headline(trial)->operation].access == ACCESS_STORE ? OP_STORE : OP_LOAD;
+    if (!trial_plan_on(engine->rig->topology, &engine->rig->port,
+                       event_in_grid(operation, STATE_INVALID),
+                       (int[]){trial->cpus.ids[0], trial->cpus.ids[0]}, 2, &DEFAULT_TRIAL_SETTINGS,
+                       &miss, error))
+        return false;
+    for (const struct source_event *source = source_events;
+         source < source_events + source_event_count; source++) {
+        struct event_code code;
+        double count = 0;
+        if (!is_design(processor, source->designs) || !fits_operation(source, operation) ||
+            !event_resolve(processor, source->event, &code, error))
+            continue;
+        code.attr.exclude_kernel = true;
+        if (count_per_operation(engine, &miss, processor, &code, &count, error) && count > 0.2)
+            return true;
+    }
+    return false;
+}
+
+static const char *why_zero_cannot_tell(const struct processor *processor, struct engine *engine,
+                                        const struct trial *trial, unsigned expected,
+                                        double count) {
+    if (count >= (expected ? 0.02 : 0.2))
+        return NULL;
+    if (is_atomic(&operations[trial_headline(trial)->operation]) && is_design(processor, INTEL))
+        return "Intel's events may put a locked operation down to the L1 whatever its source, so "
+               "they can neither confirm nor refute the event.";
+    struct error unused;
+    return counts_anything(processor, engine, trial, &unused)
+               ? NULL
+               : "The events read zero even for a line in memory, as when a hypervisor filters "
+                 "them. So they can neither confirm nor refute the event.";
+}
+
 bool verify_sources(const struct processor *processor, struct engine *engine,
                     const struct trial *trial, json_t *result, struct error *error) {
     enum operation operation = trial_headline(trial)->operation;
@@ -151,6 +191,8 @@ bool verify_sources(const struct processor *processor, struct engine *engine,
     const char *untold =
         moves_a_line ? why_counts_cannot_tell(trial, expected, countable)
                      : "This event has no line in a known state, so there is nothing to verify.";
+    if (!untold && result)
+        untold = why_zero_cannot_tell(processor, engine, trial, expected, from_anywhere);
     bool fits = expected ? from_expected > 0.8 : from_anywhere < 0.2;
     if (!untold && fits && expected && is_vague)
         untold = "The data came from beyond the L2, as it should. This processor's counters cannot "

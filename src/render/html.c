@@ -124,7 +124,7 @@ static void write_hover_data(FILE *out, const struct shape *shape) {
 static void draw_figure(FILE *out, const struct shape *shape) {
     fputs(shape->kind == SHAPE_HEAT_MAP ? "<figure class=\"map\">" : "<figure>", out);
     write_element(out, "figcaption", "", shape->text);
-    if (shape->kind == SHAPE_TABLE)
+    if (!is_figure(shape))
         draw_table(out, &shape->table);
     else {
         fprintf(out, "<svg role=\"img\" viewBox=\"0 0 %g %g\" %s>\n", FIGURE_WIDTH_PT,
@@ -158,7 +158,8 @@ static void draw_all_of_role(FILE *out, const struct page *page, enum text_role 
 static void draw_body(FILE *out, const struct page *page, bool of_machine) {
     for (size_t i = 0; i < page->shape_count; i++) {
         const struct shape *shape = page->shapes[i];
-        if (shape->summary_only || text_equal(shape->name.text, "machine") != of_machine)
+        if (shape->summary_only || shape->svg_only ||
+            text_equal(shape->name.text, "machine") != of_machine)
             continue;
         if (shape->kind == SHAPE_HEADING)
             write_element(out, "h2", "", shape->text);

@@ -321,7 +321,7 @@ bool render_latex(const struct rendering *rendering, struct error *error) {
     fputs(opening, writer.out);
     for (size_t i = 0; i < page->shape_count; i++) {
         const struct shape *shape = page->shapes[i];
-        if (shape->summary_only || shape->kind == SHAPE_HEAT_MAP)
+        if (shape->summary_only || shape->svg_only || shape->kind == SHAPE_HEAT_MAP)
             continue;
         if (shape->kind == SHAPE_TEXT)
             define_paragraph(&writer, page, i);

@@ -74,7 +74,7 @@ bool render_markdown(const struct rendering *rendering, struct error *error) {
     write_line(out, "# ", rendering->page->title);
     for (size_t i = 0; i < rendering->page->shape_count; i++) {
         const struct shape *shape = rendering->page->shapes[i];
-        if (shape->summary_only || shape->has_table)
+        if (shape->summary_only || shape->svg_only || shape->has_table)
             continue;
         if (shape->kind == SHAPE_HEADING)
             write_line(out, "## ", shape->text);

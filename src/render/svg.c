@@ -38,15 +38,51 @@ void svg_line(FILE *out, double x1, double y1, double x2, double y2, const char 
 
 bool is_figure(const struct shape *shape) {
     return shape->kind == SHAPE_HEAT_MAP || shape->kind == SHAPE_HISTOGRAM ||
-           (shape->kind == SHAPE_CURVE && shape->curve.series_count);
+           shape->table.is_byte_map || (shape->kind == SHAPE_CURVE && shape->curve.series_count);
+}
+
+enum { BYTE_ROW_PT = 10 };
+
+static void draw_byte_map(FILE *out, const struct shape *shape) {
+    enum { LEFT_PT = 40, WORD_BYTES = 8 };
+    const struct table *table = &shape->table;
+    size_t rows = table_row_count(table);
+    if (!rows)
+        svg_text(out, FIGURE_WIDTH_PT / 2, BYTE_ROW_PT, "middle", shape->text);
+    for (size_t row = 0; row < rows; row++) {
+        const char *bytes = table_cell(table, row, 1);
+        double width_pt = (FIGURE_WIDTH_PT - LEFT_PT - 2) / (double)max_size(strlen(bytes), 1);
+        double top_pt = BYTE_ROW_PT * (double)(row + 1);
+        svg_text(out, LEFT_PT - 3, top_pt + 7, "end",
+                 label_of("thread %s", table_cell(table, row, 0)).text);
+        for (size_t at = 0; bytes[at]; at++) {
+            double left_pt = LEFT_PT + width_pt * (double)at;
+            /* A read is half as tall, so that the two differ without colour. */
+            fprintf(out, "<rect x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" height=\"%d\" %s/>\n", left_pt,
+                    top_pt + (bytes[at] == 'r' ? 4 : 0), 0.85 * width_pt, bytes[at] == 'r' ? 4 : 8,
+                    bytes[at] == '.' ? "opacity=\"0.12\""
+                                     : label_of("fill=\"%s\"",
+                                                colour_label(series_colour(bytes[at] == 'W')).text)
+                                           .text);
+            if (!row && at % WORD_BYTES == 0)
+                svg_text(out, left_pt, BYTE_ROW_PT - 2, "start", label_of("%zu", at).text);
+        }
+    }
+    if (rows)
+        svg_text(out, LEFT_PT, BYTE_ROW_PT * (double)(rows + 2) - 2, "start",
+                 "Bytes of the line: tall bars are written, short ones read.");
 }
 
 double figure_height_pt(const struct shape *shape) {
+    if (shape->table.is_byte_map)
+        return BYTE_ROW_PT * (double)(table_row_count(&shape->table) + 2);
     return shape->kind == SHAPE_HEAT_MAP ? 198 : shape->kind == SHAPE_CURVE ? 160 : 110;
 }
 
 void draw_svg_figure(FILE *out, const struct shape *shape) {
-    (shape->kind == SHAPE_HEAT_MAP ? draw_svg_heat_map : draw_svg_plot)(out, shape);
+    (shape->kind == SHAPE_HEAT_MAP ? draw_svg_heat_map
+     : shape->table.is_byte_map    ? draw_byte_map
+                                   : draw_svg_plot)(out, shape);
 }
 
 /* One figure stands alone, as a paper gives it its caption. Several are stacked, each with its own.

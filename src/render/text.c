@@ -161,7 +161,7 @@ static bool is_shown(const struct rendering *rendering, const struct shape *shap
         return false;
     if (page->is_summary)
         return shape->in_summary;
-    if (shape->summary_only || shape->has_table ||
+    if (shape->summary_only || shape->svg_only || shape->has_table ||
         (text_equal(shape->name.text, "machine") && !page->is_selection))
         return false;
     return !shape->screen_only || rendering->is_terminal || page->is_selection;

@@ -2,9 +2,10 @@
 
 static struct shape *add_readings(const struct view *view, const char *key, const char *caption) {
     struct shape *shape = page_add(view->page, SHAPE_TABLE, key, "%s", caption);
-    struct table *table =
-        table_with_columns(shape, ">seconds|CCX|CPUs|>hit rate|>hit GB/s|>miss GB/s|>miss "
-                                  "ns|>clocks|>outstanding|>DRAM|>other CCX|slices, %|>running");
+    struct table *table = table_with_columns(
+        shape,
+        ">seconds|CCX|CPUs|>hit rate|>hit GB/s|>miss GB/s|>miss "
+        "ns|>clocks|>outstanding|>DRAM|>other CCX|slices, %|>running|>GHz|>requests|>their GB/s");
     FOR_EACH_ITEM (reading, json_object_get(view->result, key)) {
         struct label slices = {""};
         FOR_EACH_ITEM (share, json_object_get(reading, "slice_shares"))
@@ -22,6 +23,9 @@ static struct shape *add_readings(const struct view *view, const char *key, cons
                        percent_label(get_number(reading, "from_other_ccx_share")).text);
         table_add_cell(table, "%s", slices.text);
         table_add_cell(table, "%s", percent_label(get_number(reading, "running")).text);
+        table_add_number(table, get_number(reading, "clock_ghz"));
+        table_add_cell(table, "%s", count_label(get_number(reading, "requests")).text);
+        table_add_number(table, get_number(reading, "request_gb_per_s"));
     }
     return shape;
 }
@@ -36,7 +40,7 @@ void view_l3(const struct view *view) {
     add_readings(view, "readings", "The L3 over the whole run");
     page_say(view->page, TEXT_NOTE,
              "The counts cover everything that ran on each CCX. Up to Zen 3, latency is the summed "
-             "miss time over fill requests (event 0x9A, mask 0x1F), "
+             "miss time over fill requests (event 0x9A), "
              "and misses have no source. From Zen 4, latency and sources are those of sampled "
              "requests.");
 }

@@ -49,7 +49,8 @@ static void add_branches(struct table *table, struct stack *stacks, size_t count
          branch < branches + branch_count && branch->share >= 0.01 && depth < DEEPEST; branch++) {
         size_t length = strcspn(branch->stacks->rest, ";");
         table_add_cell(table, "%s", percent_label(branch->share).text);
-        table_add_cell(table, "%*s%.*s", 2 * depth, "", (int)length, branch->stacks->rest);
+        AUTO_FREE char *name = text_of("%.*s", (int)length, branch->stacks->rest);
+        table_add_cell(table, "%*s%s", 2 * depth, "", short_name(name).text);
         for (struct stack *stack = branch->stacks; stack < branch->stacks + branch->count; stack++)
             stack->rest += length + (stack->rest[length] == ';');
         add_branches(table, branch->stacks, branch->count, depth + 1);
@@ -85,7 +86,7 @@ static void add_places(const struct view *view) {
             continue;
         table_add_cell(table, "%s", percent_label(get_number(function, "share")).text);
         table_add_cell(table, "%s", count_label(get_number(function, "events")).text);
-        table_add_cell(table, "%s", get_text(function, "name"));
+        table_add_cell(table, "%s", short_name(get_text(function, "name")).text);
         table_add_cell(table, "%s", get_text(function, "object"));
     }
     if (!(get_number(json_array_get(lines, 0), "share") >= 0.0005)) {
@@ -100,7 +101,7 @@ static void add_places(const struct view *view) {
             continue;
         table_add_cell(table, "%s", percent_label(get_number(line, "share")).text);
         table_add_cell(table, "%s", place_label(line).text);
-        table_add_cell(table, "%s", get_text(line, "function"));
+        table_add_cell(table, "%s", short_name(get_text(line, "function")).text);
         table_add_cell(table, "%s", get_text(line, "source"));
     }
     if (get_number(view->result, "share_without_line") >= 0.05)
@@ -114,7 +115,7 @@ static void say_how(const struct view *view) {
     const json_t *result = view->result;
     if (get_flag(result, "simulated"))
         page_say(view->page, TEXT_NOTE,
-                 "These counts are simulated by cachegrind, not measured: an L1 of %s and a last "
+                 "These counts are simulated by Valgrind, not measured: an L1 of %s and a last "
                  "level of %s, with no L2, prefetcher or coherence.",
                  label_of_bytes(get_number(result, "simulated_l1_bytes")).text,
                  label_of_bytes(get_number(result, "simulated_last_bytes")).text);
@@ -157,7 +158,8 @@ void view_profile(const struct view *view) {
                        percent_label(get_number(line, "share")).text)
             : label_of("%s", "");
     page_say(view->page, TEXT_FINDING, "%s takes %s of %s %s%s events.%s",
-             get_text(function, "name"), percent_label(get_number(function, "share")).text,
+             short_name(get_text(function, "name")).text,
+             percent_label(get_number(function, "share")).text,
              count_label(get_number(result, "events")).text, simulated, get_text(result, "event"),
              hottest.text);
 }

@@ -148,6 +148,23 @@ struct label spoken_name(const char *name) {
     return spoken;
 }
 
+struct label short_name(const char *name) {
+    enum { LONGEST = 80 };
+    struct label kept = {""};
+    size_t length = 0;
+    bool is_long = strlen(name) > LONGEST;
+    for (int depth = 0; *name && length <= LONGEST; name++) {
+        depth -= is_long && depth && strchr(">)", *name);
+        if (!depth)
+            kept.text[length++] = *name;
+        depth += is_long && strchr("<(", *name);
+    }
+    /* No character may be cut in two. */
+    while (*name && length && (unsigned char)kept.text[length - 1] > 0x7F)
+        length--;
+    return label_of("%.*s%s", (int)length, kept.text, *name ? "..." : "");
+}
+
 bool saw_other_state(const json_t *record, const char *state) {
     return get_text(record, "observed_state")[0] && !has_text(record, "observed_state", state);
 }

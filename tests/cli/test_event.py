@@ -74,7 +74,7 @@ class BadInput(ProductTest):
     def test_each_mistake_is_named(self):
         for status, message, *words in [
             (3, "CPU 9999 does not exist. The usable CPUs are", "-y", 9999), (2, "Did you mean LOAD_FROM_MODIFIED?", "-t", "LOAD_FROM_MODIFYED"),
-            (2, "out of range", "-t", 52), (2, "-r: -5 is out of range", "-r", -5), (2, "-r: 0 is", "-r", 0), (2, "out of range", "-r", "1" * 30),
+            (2, "out of range", "-t", 53), (2, "-r: -5 is out of range", "-r", -5), (2, "-r: 0 is", "-r", 0), (2, "out of range", "-r", "1" * 30),
             (2, "'10x' is not a whole number", "-r", "10x"), (2, "-e: 10", "-e", 10), (2, "is not a size", "-m", "lots"), (2, "out of range", "-m", "999T"),
             (2, "Did you mean --precision?", "--precison", "1%"), (2, "-t needs a value", "-t"), (2, "Did you mean matrix?", "matrx"),
             (2, "unknown operation 'lod'", "--steps", "x:lod"), (2, "is not a list", "--cpus", "0,,1"), (2, "Add --dry-run", "--topology", "x.xml"),

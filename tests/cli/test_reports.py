@@ -168,7 +168,7 @@ class Generated(ProductTest):
     def test_manual_and_completions_have_every_option_of_the_help(self):
         generated = [self.ccbench("generate", kind).stdout.replace("\\&", "").replace("\\-", "-") for kind in ("man", "bash", "zsh")]
         commands = re.findall(r"^  ([a-z3]+) {2,}\w", self.ccbench("--help").stdout, re.M)
-        self.assertEqual(len(commands), 14)
+        self.assertEqual(len(commands), 15)
         for command in [[]] + [[name] for name in commands]:
             for option in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", self.ccbench(*command, "--help").stdout, re.M):
                 self.assertTrue(all(option in text for text in generated), option)

@@ -67,7 +67,8 @@ START_TEST(our_table_agrees_with_libpfm) {
              event < native_events + native_event_count; event++) {
             struct perf_event_attr attr = {0};
             if (!(model->design & event->designs) ||
-                !resolve_with_libpfm(&(struct processor){model, false, ""}, event->name, &attr))
+                !resolve_with_libpfm(&(struct processor){.model = model, .root = ""}, event->name,
+                                     &attr))
                 continue;
             /* For these, libpfm4 has the model's own encoding where we use the architectural one.
              */
@@ -83,7 +84,7 @@ END_TEST
 
 START_TEST(every_set_resolves_on_its_processors) {
     for (const struct model *model = models; model < models + model_count; model++) {
-        struct processor processor = {model, false, ""};
+        struct processor processor = {.model = model, .root = ""};
         struct event_code code;
         struct error error;
         for (size_t i = 0; i < alias_count; i++)
@@ -175,7 +176,7 @@ START_TEST(l3_encodings_match_the_vectors) {
          {0xFF0F00000000FF04, 0xFF0F000000000104, 0xFF0F000000000090, 0xFF0F000000001F9A, 0, 0,
           0xFF0100000000FF04}},
         {"zen3",
-         {0x0300C0000000FF04, 0x0300C00000000104, 0x0300C00000000090, 0x0300C00000001F9A, 0, 0,
+         {0x0300C0000000FF04, 0x0300C00000000104, 0x0300C00000000090, 0x0300C0000000FF9A, 0, 0,
           0x030080000000FF04}},
         {"zen5",
          {0x0300C0000000FF04, 0x0300C00000000104, 0x0303C00000003FAC, 0x0303C00000003FAD,
