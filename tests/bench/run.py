@@ -7,7 +7,8 @@ import sys
 import events
 import handovers
 import machine
+import sharing
 
-for section in events.SECTIONS + machine.SECTIONS + handovers.SECTIONS:
+for section in events.SECTIONS + machine.SECTIONS + handovers.SECTIONS + sharing.SECTIONS:
     if len(sys.argv) == 1 or section.__name__ in sys.argv[1:]:
         section()

@@ -50,6 +50,13 @@ run paranoid su nobody -c 'ccbench stat -e instructions -- true'
 """
 
 
+ARM_SHARING = """
+echo 2 > /proc/sys/kernel/perf_event_paranoid
+run counters su nobody -c 'ccbench sharing --format json -- sharers counters 3000'
+run clean ccbench sharing --format json -- sharers read_only 1500
+"""
+
+
 class Guest(ProductTest):
     def boot(self, architecture, script, *qemu):
         """Each run's status, its document if it printed one, and all that it printed."""
@@ -120,3 +127,15 @@ class Guest(ProductTest):
         self.assert_refused(runs["unlisted"], 3, "l1d_cache: this processor has no such event")
         self.assert_refused(runs["dead"], 3, "every event read zero")
         self.assert_refused(runs["paranoid"], 3, "perf_event_paranoid is 3")
+
+    def test_sharing_on_arm(self):
+        program, root = foreign.cross_build("arm64")
+        shutil.copytree(root, self.path("root"), symlinks=True, ignore=shutil.ignore_patterns("*.a", "share", "include", "gconv"))
+        shutil.copy(program, self.path("root/bin/ccbench"))
+        self.shell("aarch64-linux-gnu-gcc", "-O2", "-g", "-march=armv8.1-a", "-D_GNU_SOURCE", "-pthread", f"{SOURCE}/tests/subjects/sharers.c", "-o", "root/bin/sharers")
+        os.chmod(self.path("root"), 0o755)
+        runs = self.boot("arm64", ARM_SHARING, "qemu-system-aarch64", "-M", "virt", "-cpu", "neoverse-n1", "-accel", "tcg,thread=multi", "-smp", "2", "-m", "512")
+
+        (result,) = self.results(runs["counters"])
+        self.assertEqual([(line["verdict"], {use["field"] for use in line["accesses"]}) for line in result["lines"]], [("false", {"stats[0].hits", "stats[1].hits"})], result)
+        self.assertEqual(self.results(runs["clean"])[0]["lines"], [])
