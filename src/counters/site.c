@@ -17,13 +17,16 @@ struct run {
     size_t count, site; /* the site's place */
 };
 
-/* The run starts after the last place that control may reach by a jump, and ends at a jump. */
+/* The run starts after the last place that control may reach by a jump, and ends at a jump. But
+ * where a compiler has moved a rare branch out of a loop, the jump back from it hides nothing. */
 static bool find_run(struct code code, uint64_t address, struct run *run) {
     uint64_t start = code.address;
     struct instruction instruction;
     uint64_t recent[MOST_BEFORE];
     size_t before = 0;
     bool is_on_boundary = false;
+    bool is_rejoined = false;
+    bool is_inside_loop = false;
     for (uint64_t at = code.address; instruction_decode(
              code.bytes + (at - code.address), code.length - (at - code.address), at, &instruction);
          at += instruction.length) {
@@ -32,9 +35,15 @@ static bool find_run(struct code code, uint64_t address, struct run *run) {
             recent[before++ % MOST_BEFORE] = at;
         if (at < address && instruction.flow == FLOW_LEAVES && at + instruction.length > start)
             start = at + instruction.length;
-        if (instruction.target > start && instruction.target <= address)
+        is_inside_loop |= at >= address && instruction.target && instruction.target < address &&
+                          instruction.target >= code.address;
+        if (at > address && instruction.flow == FLOW_LEAVES && instruction.target == address)
+            is_rejoined = true;
+        else if (instruction.target > start && instruction.target <= address)
             start = instruction.target;
     }
+    if (is_rejoined && !is_inside_loop)
+        start = address;
     uint64_t at = before >= MOST_BEFORE && recent[before % MOST_BEFORE] > start
                       ? recent[before % MOST_BEFORE]
                       : start;

@@ -135,7 +135,7 @@ struct hierarchy hierarchy_of(const struct square *symmetric) {
          * the newcomers are twice as far: then it was a cluster within them. */
         bool is_wider = 2 * largest > 3 * last_largest ||
                         (largest > last_largest && merges[i].height > 2 * last_height);
-        if (!is_wider)
+        if (!is_wider && hierarchy.level_count)
             free(hierarchy.levels[--hierarchy.level_count].group_of);
         last_largest = largest;
         last_height = merges[i].height;
