@@ -34,7 +34,7 @@ typedef struct link *walk(struct link *at, size_t laps, bool held_apart);
     }
 
 // clang-format off
-WALK(walk_load, at = at->next)
+WALK(walk_load, at = at->next) // NOLINT(clang-analyzer-core.NullDereference): the links form a cycle
 WALK(walk_store, at->flag = 1; atomic_thread_fence(memory_order_seq_cst); at = at->next)
 WALK(walk_cas, at = __sync_val_compare_and_swap(&at->next, NULL, NULL))
 WALK(walk_fai, at = __sync_fetch_and_add(&at->next, 0))
@@ -106,7 +106,7 @@ static void prepare(struct run *run, size_t round) {
     for (size_t i = 0; i < LINKS; i++)
         links[i] = (struct link *)(run->hardware->chain_memory.start +
                                    (set % PAGE_SETS * LINKS + pages[i]) * page_bytes +
-                                   (pages[i] * 11 + set) * pair_bytes %
+                                   ((size_t)pages[i] * 11 + set) * pair_bytes %
                                        min_size(page_bytes, LINKS * pair_bytes));
     for (size_t i = 0; i < LINKS; i++)
         links[i]->next = links[(i + 1) % LINKS];
@@ -207,14 +207,17 @@ static void walk_cycle(void *context, size_t rank) {
 
 static bool time_cycle(struct run *run, struct error *error) {
     struct chain *chain = run->chain;
-    AUTO_FREE uint32_t *order = calloc(cycle_lines(run), sizeof *order);
+    uint32_t *order = calloc(cycle_lines(run), sizeof *order);
     if (!order)
         return FAIL(error, STATUS_UNSUPPORTED, "no memory is left for the order of a cycle");
     run->order = order;
     run->laps = LOCAL_LAPS;
-    return hardware_cycle_memory(run->hardware, chain->requester, chain->home, chain->cycle_bytes,
-                                 false, error) &&
-           team_run(run->hardware->team, &chain->requester, 1, walk_cycle, run, error);
+    bool done = hardware_cycle_memory(run->hardware, chain->requester, chain->home,
+                                      chain->cycle_bytes, false, error) &&
+                team_run(run->hardware->team, &chain->requester, 1, walk_cycle, run, error);
+    free(order);
+    run->order = NULL;
+    return done;
 }
 
 bool hardware_run_chain(struct rig *rig, struct chain *chain, struct error *error) {

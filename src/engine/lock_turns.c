@@ -27,6 +27,7 @@ bool hardware_place_lock(struct hardware *hardware, const struct lock_type *type
                                    memset(start + data_start, 0, data_bytes)};
     AUTO_FREE int *nodes = allocate(count, sizeof *nodes);
     for (size_t i = 0; i < count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there are `count` of them
         nodes[i] = topology_cpu(hardware->rig.topology, cpus[i])->node;
     type->init(placed->lock, (unsigned)count, nodes);
     return true;

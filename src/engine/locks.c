@@ -118,7 +118,9 @@ LOCK(backoff, ck_spinlock_fas_init(&lock->fas), ck_spinlock_fas_lock_eb(&lock->f
      ck_spinlock_fas_unlock(&lock->fas))
 LOCK(ticket, ck_spinlock_ticket_init(&lock->ticket), ck_spinlock_ticket_lock(&lock->ticket),
      ck_spinlock_ticket_unlock(&lock->ticket))
-LOCK(anderson, ck_spinlock_anderson_init(&lock->anderson, (void *)&lock->seats[threads], threads),
+LOCK(anderson,
+     ck_spinlock_anderson_init(&lock->anderson, (void *)&lock->seats[threads],
+                               threads ? threads : 1),
      ck_spinlock_anderson_lock(&lock->anderson, &seat->anderson_slot),
      ck_spinlock_anderson_unlock(&lock->anderson, seat->anderson_slot))
 LOCK(mcs, ck_spinlock_mcs_init(&lock->mcs), ck_spinlock_mcs_lock(&lock->mcs, &seat->mcs),

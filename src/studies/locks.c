@@ -85,9 +85,10 @@ static bool run_locks(struct study *study, struct session *session, double deadl
                       struct error *error) {
     struct locks_study *locks = (struct locks_study *)study;
     AUTO(schedule_free) struct schedule schedule = {0};
-    for (size_t i = 0; i < 2 * locks->request.lock_count; i++) {
-        struct lock_figures *figures = &locks->by_lock[i % locks->request.lock_count];
-        if ((figures->lock->path != NULL) != (i < locks->request.lock_count))
+    size_t count = locks->request.lock_count;
+    for (size_t i = 0; i < 2 * count; i++) {
+        struct lock_figures *figures = &locks->by_lock[i < count ? i : i - count];
+        if ((figures->lock->path != NULL) != (i < count))
             continue;
         for (size_t j = 0; j < figures->latency_count; j++)
             schedule_add(&schedule, &figures->latencies[j].figure);

@@ -309,6 +309,7 @@ static void record_verdict(const struct check *check, const struct session *sess
     bool was_disturbed = ours->doubts & PASSING_DOUBTS || !finding.is_always_off;
     put_text(record, "verdict", !finding.is_off ? "pass" : was_disturbed ? "suspicious" : "wrong");
     if (finding.is_off)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every subject has a fault
         put_text(record, "reason",
                  was_disturbed ? "the two methods disagree, but the machine never held still"
                                : faults[check->subject]);

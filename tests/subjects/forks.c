@@ -28,6 +28,6 @@ int main(int argc, char **argv) {
             _exit(0);
     while (wait(NULL) > 0) {
     }
-    if (strcmp(how, "setup-only"))
+    if (strcmp(how, "setup-only") != 0)
         work();
 }

@@ -95,11 +95,15 @@ START_TEST(every_set_resolves_on_its_processors) {
                 ASSERT_DONE(event_resolve(&processor, source_events[i].event, &code, &error),
                             error);
         AUTO_JSON json_t *document = document_new();
-        ASSERT_DONE(count_command(&(struct counting_job){.processor = processor,
-                                                         .dry_run = true,
-                                                         .document = document},
-                                  &(struct stat_request){.ports = true, .cache = true}, &error),
-                    error);
+        struct counting_job job = {.processor = processor, .dry_run = true, .document = document};
+        /* These have no events for their ports, and must say so. */
+        bool has_ports = !(model->design & (ATOM_SERVER | AMPERE));
+        ck_assert(has_ports ||
+                  (!count_command(&job, &(struct stat_request){.ports = true}, &error) &&
+                   error.status == STATUS_UNSUPPORTED));
+        ASSERT_DONE(
+            count_command(&job, &(struct stat_request){.ports = has_ports, .cache = true}, &error),
+            error);
         ck_assert_uint_ge(json_array_size(json_object_get(first_result(document), "ports")), 5);
     }
 }

@@ -249,7 +249,7 @@ START_TEST(a_group_is_one_window_with_no_barrier_over_a_packed_buffer) {
     ck_assert(!loads->is_timed && loads->count == 4 && loads->width_bytes == 8);
     ck_assert_uint_eq(loads->offsets[3] - loads->offsets[0],
                       3 * recorder_hardware(recorder)->least_line_bytes);
-    ck_assert(labs(loads->base - last_call_of(recorder, KERNEL_FAI)->base) >= 64 * 1024);
+    ck_assert(labs(loads->base - last_call_of(recorder, KERNEL_FAI)->base) >= 64L * 1024);
 }
 END_TEST
 
