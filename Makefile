@@ -25,10 +25,15 @@ DECODER := $(firstword $(wildcard platforms/$(PORT)/instructions.c) platforms/no
 OUR_LIBS += -ldw -lelf $(if $(filter x86_64,$(PORT)),-lZydis)
 endif
 
+# V=1 shows whole commands, and `make -s` nothing.
+ifneq ($(V),1)
+SAY = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $(1) $(2)';)
+endif
+
 objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(filter-out $(LEFT_OUT),$(wildcard $(1)))))
 PORT_OBJECTS := $(call objects_of,platforms/$(PORT)/port.c platforms/$(PORT)/*.S)
 OBJECTS := $(call objects_of,src/*/*.c $(DECODER)) $(PORT_OBJECTS)
-LINK = $(CC) $(OUR_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^)
+LINK = $(call SAY,LINK,$@) $(CC) $(OUR_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 
 .PHONY: all run setup examples clean FORCE
 .DELETE_ON_ERROR:
@@ -52,23 +57,25 @@ $(BUILD)/settings: FORCE | $(filter setup,$(MAKECMDGOALS))
 
 $(BUILD)/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) $(LAST_CFLAGS) -MMD -MP -c $< -o $@
+	$(call SAY,CC,$<) $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) $(LAST_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/%.o: %.S platforms/kernels.inc platforms/operations.def $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) -Iplatforms $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(call SAY,AS,$<) $(CC) -Iplatforms $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 # This C is what gets timed or counted, so the user's flags must not reshape it.
 $(BUILD)/platforms/generic/port.o $(BUILD)/src/engine/chain.o $(BUILD)/src/counters/workloads.o: LAST_CFLAGS := -O2 -fno-unroll-loops -fno-sanitize=all
 
-examples: examples/matmul/matmul examples/lock/split.so
+examples: examples/matmul/matmul examples/lock/split.so examples/sharing/tally
+examples/sharing/tally: examples/sharing/tally.c
+	$(CC) -O2 -g -pthread -o $@ $<
 examples/lock/split.so: examples/lock/split.c include/ccbench_lock.h
 	$(CC) -O2 -shared -fPIC -Iinclude -o $@ $<
 examples/matmul/matmul: examples/matmul/matmul.c
 	$(CC) -O1 -g -fno-omit-frame-pointer -o $@ $<
 
 clean:
-	rm -rf $(BUILD) $(PROGRAM) examples/matmul/matmul examples/lock/split.so
+	rm -rf $(BUILD) $(PROGRAM) examples/matmul/matmul examples/lock/split.so examples/sharing/tally
 
 include packaging/install.mk
 include tests/tests.mk

@@ -13,7 +13,7 @@ $(BUILD)/generated/%: $(PROGRAM)
 	@mkdir -p $(@D)
 	$(EMULATOR) $(abspath $(PROGRAM)) generate $(subst -completion,,$(firstword $(subst /, ,$*))) > $@
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb portable
 install: $(PROGRAM) $(addprefix $(BUILD)/generated/,$(GENERATED))
 	install -D -m 755 $(PROGRAM) '$(DESTDIR)$(BINDIR)/ccbench'
 	install -D -m 644 include/ccbench_lock.h '$(DESTDIR)$(INCLUDEDIR)/ccbench_lock.h'
@@ -29,7 +29,7 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/$(DISTRIBUTION).tar.gz --transform 'flags=r;s,^,$(DISTRIBUTION)/,' \
-		--sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --exclude=examples/matmul/matmul --exclude='*.so' \
+		--sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --exclude=examples/matmul/matmul --exclude=examples/sharing/tally --exclude='*.so' \
 		Makefile README README.md INSTALL CHANGELOG.md LICENSE .clang-format .clang-tidy .flake8 \
 		docs examples include packaging platforms results scripts src tests
 
@@ -40,3 +40,6 @@ deb: dist
 	cp -r packaging/debian $(BUILD)/deb/$(DISTRIBUTION)/
 	cd $(BUILD)/deb/$(DISTRIBUTION) && env -u MAKEFLAGS -u BUILD -u PROGRAM -u CFLAGS dpkg-buildpackage --build=binary --no-sign
 	cp $(BUILD)/deb/ccbench_$(VERSION)_*.deb $(BUILD)/
+
+portable: $(PROGRAM)
+	CC='$(CC)' scripts/portable $(PROGRAM) $(BUILD)/$(DISTRIBUTION)-$(TARGET) $(DOCUMENTS) LICENSE include/ccbench_lock.h
