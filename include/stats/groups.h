@@ -42,3 +42,6 @@ size_t shared_level(const struct hierarchy *hierarchy, size_t a, size_t b);
 /* Writes a set of `wanted` members whose mean latency to each other is low, and returns that mean.
  */
 double tightest_set(const struct square *symmetric, size_t wanted, uint32_t *members);
+
+/* The step, if the values are a few neighbouring multiples of one; else NaN. */
+double square_step(const struct square *square);

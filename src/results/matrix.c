@@ -116,6 +116,30 @@ static void record_tightest(const struct analysis *analysis, size_t wanted, json
     put_number(record, "latency_ns", mean_ns);
 }
 
+/* A tool that keeps its line on one socket makes the other as slow inside as crossing. Then the
+ * widest level has one half as a group, and the other in pieces, which this joins. */
+static bool join_far_half(const struct analysis *analysis) {
+    size_t size = analysis->cpus->count;
+    size_t levels = analysis->hierarchy.level_count;
+    uint32_t *group_of = levels ? analysis->hierarchy.levels[levels - 1].group_of : NULL;
+    if (!group_of || size < 8)
+        return false;
+    AUTO_FREE size_t *members = allocate(size, sizeof *members);
+    uint32_t near = 0;
+    for (size_t i = 0; i < size; i++)
+        near = ++members[group_of[i]] > members[near] ? group_of[i] : near;
+    AUTO(cpu_list_free) struct cpu_list far = {0};
+    for (size_t i = 0; i < size; i++)
+        if (group_of[i] != near)
+            cpu_list_add(&far, (int)i);
+    if (2 * far.count != size ||
+        !(median_at_level(analysis, levels, &far) > 0.85 * analysis->typical_ns[levels]))
+        return false;
+    for (size_t i = 0; i < far.count; i++)
+        group_of[far.ids[i]] = (uint32_t)far.ids[0];
+    return true;
+}
+
 void record_matrix_figures(json_t *result, const struct cpu_list *cpus,
                            const struct square *latency_ns, size_t tightest_count) {
     size_t size = cpus->count;
@@ -139,12 +163,20 @@ void record_matrix_figures(json_t *result, const struct cpu_list *cpus,
     for (size_t level = 0; level <= hierarchy.level_count; level++)
         typical_ns[level] = median_at_level(&analysis, level, &everyone);
 
+    if (get_flag(result, "imported") && join_far_half(&analysis))
+        put_flag(result, "far_half", true);
+    double step_ns = square_step(&symmetric);
+    if (!hierarchy.level_count && step_ns > 0)
+        put_number(result, "step_ns", step_ns);
+
     json_t *groups = put_array(result, "groups");
     json_t *slow_groups = put_array(result, "slow_groups");
     for (size_t level = 0; level < hierarchy.level_count; level++)
         record_level(&analysis, level, append_object(groups), slow_groups);
     put_number(result, "farthest_ns", typical_ns[hierarchy.level_count]);
-    record_slow_cpus(&analysis, put_array(result, "slow_cpus"));
+    json_t *slow_cpus = put_array(result, "slow_cpus");
+    if (isnan(step_ns) || hierarchy.level_count)
+        record_slow_cpus(&analysis, slow_cpus);
     record_tightest(&analysis, 2, result, "closest_pair");
     record_tightest(&analysis, tightest_count, result, "tightest_set");
 }

@@ -10,6 +10,8 @@
 
 /* A boundary makes latency jump by at least this. Across a mesh it rises as far, but smoothly. */
 #define LEAST_JUMP 1.22
+/* A smaller jump will do where it parts equal groups without one exception. */
+#define LEAST_CLEAN_JUMP 1.15
 
 struct square square_new(size_t size) {
     struct square square = {allocate(size * size, sizeof(float)), size};
@@ -112,6 +114,49 @@ static size_t largest_group_of_level(const uint32_t *group_of, size_t size) {
     return 4 * grouped >= size && (groups > 1 || 4 * grouped < 3 * size) ? largest : 0;
 }
 
+double square_step(const struct square *square) {
+    enum { MOST_VALUES = 8 };
+    double values[MOST_VALUES];
+    size_t count = 0;
+    for (const float *value = square->values; value < square->values + square->size * square->size;
+         value++) {
+        size_t place = 0;
+        while (place < count && values[place] != *value)
+            place++;
+        if (isnan(*value) || place < count)
+            continue;
+        if (count == MOST_VALUES)
+            return NAN;
+        values[count++] = *value;
+    }
+    if (count < 3)
+        return NAN;
+    qsort(values, count, sizeof *values, compare_doubles);
+    double step = values[1] - values[0];
+    for (size_t i = 2; i < count; i++)
+        if (values[i] - values[i - 1] != step)
+            return NAN;
+    return fmod(values[0], step) == 0 ? step : NAN;
+}
+
+/* Whether the groups are of one size, and every pair inside one is clearly closer than any across.
+ */
+static bool is_clean(const struct square *symmetric, const uint32_t *group_of, size_t largest) {
+    double inside = 0;
+    double across = INFINITY;
+    size_t pairs_inside = 0;
+    for (size_t a = 0; a < symmetric->size; a++)
+        for (size_t b = 0; b < a; b++)
+            if (group_of[a] == group_of[b]) {
+                inside = fmax(inside, *square_at(symmetric, a, b));
+                pairs_inside++;
+            } else {
+                across = fmin(across, *square_at(symmetric, a, b));
+            }
+    return 2 * pairs_inside == symmetric->size * (largest - 1) &&
+           across >= LEAST_CLEAN_JUMP * inside;
+}
+
 struct hierarchy hierarchy_of(const struct square *symmetric) {
     enum { MOST_LEVELS = 8 };
     size_t size = symmetric->size;
@@ -124,12 +169,15 @@ struct hierarchy hierarchy_of(const struct square *symmetric) {
     for (uint32_t i = 0; i < size; i++)
         group_of[i] = i;
     double last_height = 0;
+    bool is_stepped = !isnan(square_step(symmetric));
     for (size_t i = 0, last_largest = 0; i + 2 < size && hierarchy.level_count < MOST_LEVELS; i++) {
         join(group_of, size, merges[i].kept, merges[i].absorbed);
-        if (!isfinite(merges[i + 1].height) || merges[i + 1].height < LEAST_JUMP * merges[i].height)
+        if (!isfinite(merges[i + 1].height) ||
+            merges[i + 1].height < LEAST_CLEAN_JUMP * merges[i].height)
             continue;
         size_t largest = largest_group_of_level(group_of, size);
-        if (!largest)
+        bool is_plain = !is_stepped && merges[i + 1].height >= LEAST_JUMP * merges[i].height;
+        if (!largest || !(is_plain || is_clean(symmetric, group_of, largest)))
             continue;
         /* Groups that have hardly grown are the last level, now with its slower members, unless
          * the newcomers are twice as far: then it was a cluster within them. */
