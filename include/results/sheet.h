@@ -29,9 +29,10 @@ struct sheet_row {
 struct sheet {
     struct sheet_row *rows;
     size_t row_count;
+    bool is_spaced; /* its columns are lined up with spaces */
 };
 
-bool sheet_read(const char *text, size_t length, struct sheet *sheet, struct error *error);
+bool sheet_read(const char *text, struct sheet *sheet, struct error *error);
 void sheet_free(struct sheet *sheet);
 
 /* Blank beyond the row's end. */

@@ -24,6 +24,7 @@ bool command_report(struct invocation *invocation, struct error *error) {
 
 struct reading {
     const char *path;
+    bool keeps_pairs;
     json_t *figures; /* the reduced document; null if there is an error */
     struct error error;
 };
@@ -32,10 +33,9 @@ static void read_figures(void *readings, size_t index) {
     struct reading *reading = (struct reading *)readings + index;
     AUTO_JSON json_t *document = NULL;
     if (!keep_going(&reading->error) ||
-        !result_file_read_without_cells(reading->path, &document, &reading->error))
+        !result_file_read(reading->path, &document, &reading->error))
         return;
-    reduce_to_figures(document);
-    if (json_object_size(json_object_get(document, "figures")))
+    if (reduce_to_figures(document, reading->keeps_pairs))
         reading->figures = json_incref(document);
     else
         error_set(&reading->error, STATUS_BAD_INPUT,
@@ -47,7 +47,7 @@ static void read_figures(void *readings, size_t index) {
 static struct sources read_all_figures(const struct text_list *paths, struct error *error) {
     AUTO_FREE struct reading *readings = allocate(paths->count, sizeof *readings);
     for (size_t i = 0; i < paths->count; i++)
-        readings[i].path = paths->items[i];
+        readings[i] = (struct reading){.path = paths->items[i], .keeps_pairs = paths->count == 2};
     for_each_in_parallel(paths->count, read_figures, readings);
     struct sources sources = {0};
     for (const struct reading *reading = readings; reading < readings + paths->count; reading++) {
@@ -86,8 +86,14 @@ bool command_compare(struct invocation *invocation, struct error *error) {
         return false;
     if (bad)
         return FAIL(error, STATUS_BAD_INPUT, "%s", bad_files.text);
+    if (options->fail_above > 0 && worst.fraction <= options->fail_above && worst.missing_count)
+        return FAIL(error, STATUS_CHECK_FAILED,
+                    "--fail-above cannot pass %zu figure%s that could not be compared, such as %s",
+                    worst.missing_count, plural(worst.missing_count), worst.first_missing.text);
     return options->fail_above == 0 || worst.fraction <= options->fail_above ||
            FAIL(error, STATUS_CHECK_FAILED,
-                "in %s, \"%s\" is %.1f%% slower, and --fail-above allows %g%%", worst.machine.text,
-                worst.figure.text, 100 * worst.fraction, 100 * options->fail_above);
+                "in %s, \"%s\" is %.1f%% %s, and --fail-above allows %g%%", worst.machine.text,
+                worst.figure.text, 100 * worst.fraction,
+                text_starts_with(worst.figure.text, "usable size") ? "worse" : "slower",
+                100 * options->fail_above);
 }

@@ -273,6 +273,11 @@ bool topology_from_file(const char *xml_path, struct topology *topology, struct 
     /* hwloc's own parser does not take a carriage return for white space. */
     for (char *at = text; (at = strchr(at, '\r'));)
         *at = ' ';
+    if (strstr(text, "<topology version=\"3.") && hwloc_get_api_version() < 0x30000)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is from hwloc 3, which hwloc 2 cannot read. Save it with 'lstopo "
+                    "--export-xml-flags v2 FILE.xml'.",
+                    xml_path);
     return load(topology, set_xml_text, text) ||
            FAIL(error, STATUS_BAD_INPUT,
                 "%s is not a topology of at most %d CPUs that this hwloc can read. Save one, "

@@ -13,6 +13,22 @@ static const struct quantity farthest = {"farthest_ns", "", "ns", false};
 static const struct quantity bandwidth = {"read_gb_per_s", "read_spread_gb_per_s", "GB/s", true};
 static const struct quantity throughput = {"ops_per_s", "ops_spread_per_s", "ops/s", true};
 
+static const struct quantity capacity = {"bytes", "", "bytes", true};
+
+/* What was measured but is never compared is listed, with the reason. */
+static void leave_out(json_t *figures, struct label name, const char *reason) {
+    put_text(put_object(figures, make_printable(name.text)), "left_out", reason);
+}
+
+/* The first `count` CPUs of the list. Contention on other CPUs is another quantity. */
+static void put_cpus(json_t *conditions, const json_t *ids, double count) {
+    AUTO(cpu_list_free) struct cpu_list cpus = ids_of(ids);
+    cpus.count = count >= 0 && count < (double)cpus.count ? (size_t)count : cpus.count;
+    AUTO_JSON json_t *used = ids_value(&cpus);
+    if (cpus.count > 1)
+        put_text(conditions, "cpus", ids_label(used).text);
+}
+
 /* An event measured twice at one distance, on other CPUs or another way, gets a numbered name. */
 static json_t *add_figure(json_t *figures, struct label name, const json_t *record,
                           const json_t *result, const struct quantity *quantity) {
@@ -86,12 +102,22 @@ static void add_points(json_t *figures, const json_t *result, const char *prefix
             get_number(json_object_get(point, "think_ns") ? point : result, "think_ns");
         if (think_ns > 0)
             label_add(&name, ", ", "think: %.0f ns", think_ns);
-        add_figure(figures, name, point, result, &throughput);
+        put_cpus(add_figure(figures, name, point, result, &throughput),
+                 json_object_get(result, "cpus"), get_number(point, "threads"));
     }
+    if (json_array_size(json_object_get(result, "points")))
+        leave_out(figures, label_of("%s, fairness and percentiles", prefix),
+                  "they have no spread to be judged by");
 }
 
 void figures_of_contend(json_t *figures, const json_t *result) {
     add_points(figures, result, "contended", "operation");
+    FOR_EACH_ITEM (point, json_object_get(result, "false_sharing"))
+        put_cpus(add_figure(
+                     figures,
+                     label_of("two counters %.0f bytes apart", get_number(point, "spacing_bytes")),
+                     point, NULL, &throughput),
+                 json_object_get(point, "cpus"), NAN);
 }
 
 void figures_of_locks(json_t *figures, const json_t *result) {
@@ -124,6 +150,14 @@ void figures_of_matrix(json_t *figures, const json_t *result) {
     FOR_EACH_ITEM (distance, json_object_get(result, "distances"))
         add_figure(figures, label_of("%s matrix, %s", event, get_text(distance, "distance_label")),
                    distance, result, &latency);
+    if (!isnan(get_number(result, "farthest_ns"))) {
+        struct label name = label_of("%s matrix, each pair", event);
+        leave_out(figures, name,
+                  "single pairs are compared only between two files with the same CPUs");
+        json_t *pairs = json_object_get(figures, make_printable(name.text));
+        json_object_set(pairs, "cpus", json_object_get(result, "cpus"));
+        json_object_set(pairs, "latency_ns", json_object_get(result, "latency_ns"));
+    }
     if (!text_equal(event, "PINGPONG_CAS"))
         return;
     size_t wide_levels = 0;
@@ -141,9 +175,20 @@ void figures_of_matrix(json_t *figures, const json_t *result) {
 }
 
 void figures_of_memory(json_t *figures, const json_t *result) {
-    FOR_EACH_ITEM (level, json_object_get(result, "levels"))
+    FOR_EACH_ITEM (level, json_object_get(result, "levels")) {
         add_figure(figures, label_of("load from %s", get_text(level, "name")), level, result,
                    &latency);
+        add_figure(figures, label_of("usable size of %s", get_text(level, "name")), level, result,
+                   &capacity);
+    }
+    if (json_array_size(json_object_get(result, "points")))
+        leave_out(figures, label_of("each size of the memory curve"),
+                  "its levels are compared in their place");
+    FOR_EACH_ITEM (point, json_object_get(result, "loaded")) {
+        struct label name = label_of("loaded memory, step %zu", point_index + 1);
+        add_figure(figures, label_of("%s, latency", name.text), point, NULL, &latency);
+        add_figure(figures, label_of("%s, reading", name.text), point, NULL, &bandwidth);
+    }
     FOR_EACH_ITEM (route, json_object_get(result, "nodes")) {
         struct label name =
             label_of("node %.0f to memory of node %.0f (%s)", get_number(route, "cpu_node"),
@@ -153,7 +198,7 @@ void figures_of_memory(json_t *figures, const json_t *result) {
     }
 }
 
-void reduce_to_figures(json_t *document) {
+size_t reduce_to_figures(json_t *document, bool keeps_pairs) {
     json_t *figures = put_object(document, "figures");
     bool imported = false;
     double core_ghz = NAN;
@@ -167,10 +212,22 @@ void reduce_to_figures(json_t *document) {
         const struct kind *kind = kind_named(get_text(result, "kind"));
         if (kind && kind->add_figures)
             kind->add_figures(figures, result);
+        else if (!has_text(result, "kind", "survey") && !has_text(result, "kind", "doctor"))
+            leave_out(figures, label_of("the result of %s", get_text(result, "kind")),
+                      "results of this kind are not compared");
+    }
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *figure = NULL;
+    json_object_foreach (figures, name, figure) {
+        count += !get_text(figure, "left_out")[0];
+        if (!keeps_pairs)
+            json_object_del(figure, "latency_ns");
     }
     put_flag(document, "imported", imported);
     put_number(document, "core_ghz", core_ghz);
     json_object_del(document, "results");
+    return count;
 }
 
 static struct label value_label(const json_t *value) {

@@ -160,8 +160,18 @@ static bool choose(struct fit *plain, struct fit *labelled, const struct sheet *
                   "CPUs, and 'x' if not.");
 }
 
-static bool make_document(const struct fit *fit, const struct sheet *sheet, json_t **document,
-                          struct error *error) {
+static json_t *add_matrix(json_t *document, const struct cpu_list *cpus,
+                          const struct square *latency_ns, size_t known) {
+    json_t *result = document_add_result(document, "matrix");
+    put_text(result, "event", "PINGPONG_CAS");
+    put_flag(result, "imported", true);
+    put_count(result, "empty_cells", cpus->count * (cpus->count - 1) - known);
+    record_matrix_figures(result, cpus, latency_ns, DEFAULT_TIGHTEST);
+    return result;
+}
+
+static bool add_fitted(const struct fit *fit, const struct sheet *sheet, json_t *document,
+                       struct error *error) {
     AUTO(square_free) struct square latency_ns = square_new(fit->size);
     size_t known = 0;
     for (size_t row = fit->layout.blank_rows; row < fit->size; row++)
@@ -178,12 +188,65 @@ static bool make_document(const struct fit *fit, const struct sheet *sheet, json
         }
     if (!known)
         return MISFIT(error, sheet->rows, "the matrix that starts here has no latency in it");
-    *document = document_new();
-    json_t *result = document_add_result(*document, "matrix");
-    put_text(result, "event", "PINGPONG_CAS");
-    put_flag(result, "imported", true);
-    put_count(result, "empty_cells", fit->size * (fit->size - 1) - known);
-    record_matrix_figures(result, &fit->cpus, &latency_ns, DEFAULT_TIGHTEST);
+    json_t *result = add_matrix(document, &fit->cpus, &latency_ns, known);
+    put_flag(result, "cpus_are_rows", !fit->layout.header_rows && !fit->layout.label_columns);
+    return true;
+}
+
+/* Rows of two CPUs and a latency. A small matrix is told from those by its empty diagonal. */
+static bool is_list_of_pairs(const struct sheet *sheet) {
+    bool has_diagonal = sheet->row_count <= 3;
+    if (sheet->row_count == 4 && is_missing(field_at(sheet->rows + 1, 0)) &&
+        is_missing(field_at(sheet->rows + 2, 1)) && is_missing(field_at(sheet->rows + 3, 2)))
+        return false;
+    for (size_t i = 0; i < sheet->row_count; i++) {
+        const struct sheet_row *row = &sheet->rows[i];
+        if (row->count != 3 || row->fields[0].type != FIELD_WHOLE ||
+            row->fields[1].type != FIELD_WHOLE ||
+            fmaxf(row->fields[0].value, row->fields[1].value) > MAX_CPU_ID ||
+            (row->fields[2].type != FIELD_WHOLE && row->fields[2].type != FIELD_FRACTIONAL))
+            return false;
+        has_diagonal &= is_missing(field_at(row, i)) ||
+                        (sheet->row_count == 2 && is_missing(field_at(row, i + 1)));
+    }
+    return !has_diagonal;
+}
+
+/* A pair that is listed one way only is taken to be the same both ways. */
+static bool add_pairs(const struct sheet *sheet, json_t *document, struct error *error) {
+    AUTO_FREE size_t *places = allocate(MAX_CPU_ID + 1, sizeof *places);
+    AUTO(cpu_list_free) struct cpu_list cpus = {0};
+    for (size_t i = 0; i < 2 * sheet->row_count; i++)
+        places[(size_t)sheet->rows[i / 2].fields[i % 2].value] = 1;
+    for (int id = 0; id <= MAX_CPU_ID; id++)
+        if (places[id]) {
+            places[id] = cpus.count;
+            cpu_list_add(&cpus, id);
+        }
+    if (cpus.count < 2 || cpus.count > MAX_CPUS ||
+        4 * sheet->row_count < cpus.count * (cpus.count - 1))
+        return MISFIT(error, sheet->rows,
+                      "this is neither a square matrix nor a list of most pairs of 2 to %d CPUs",
+                      MAX_CPUS);
+    AUTO(square_free) struct square latency_ns = square_new(cpus.count);
+    for (const struct sheet_row *row = sheet->rows; row < sheet->rows + sheet->row_count; row++) {
+        size_t from = places[(size_t)row->fields[0].value];
+        size_t to = places[(size_t)row->fields[1].value];
+        if (!isnan(*square_at(&latency_ns, from, to)))
+            return MISFIT(error, row, "the pair %d, %d is listed twice", cpus.ids[from],
+                          cpus.ids[to]);
+        *square_at(&latency_ns, from, to) =
+            from != to && row->fields[2].value > 0 ? row->fields[2].value : NAN;
+    }
+    size_t known = 0;
+    for (size_t i = 0; i < cpus.count * cpus.count; i++) {
+        if (isnan(latency_ns.values[i]))
+            latency_ns.values[i] = *square_at(&latency_ns, i % cpus.count, i / cpus.count);
+        known += isnan(latency_ns.values[i]) ? 0 : 1;
+    }
+    if (!known)
+        return MISFIT(error, sheet->rows, "the list that starts here has no latency in it");
+    add_matrix(document, &cpus, &latency_ns, known);
     return true;
 }
 
@@ -205,15 +268,15 @@ static bool has_numbered_edge(const struct sheet *sheet) {
     return across || down;
 }
 
-bool matrix_import(const char *bytes, size_t length, json_t **document, struct error *error) {
-    AUTO(sheet_free) struct sheet sheet = {0};
-    if (!sheet_read(bytes, length, &sheet, error))
-        return false;
+static bool add_table(struct sheet sheet, json_t *document, struct error *error) {
     if (!has_separated_numbers(&sheet))
         return FAIL(
             error, STATUS_BAD_INPUT,
-            "line 1: this is neither a ccbench result nor CSV: no line has numbers between commas, "
-            "semicolons or tabs. If it is a tool's console text, run that tool with --csv.");
+            "line %zu: this is neither a ccbench result nor a square, a triangle or a list of "
+            "pairs of plain numbers",
+            sheet.row_count ? sheet.rows->line : 1);
+    if (is_list_of_pairs(&sheet))
+        return add_pairs(&sheet, document, error);
     struct fit fits[COUNT_OF(layouts)] = {0};
     struct fit *passed[2] = {NULL, NULL};
     size_t furthest = 0;
@@ -233,8 +296,39 @@ bool matrix_import(const char *bytes, size_t length, json_t **document, struct e
     }
     struct fit *chosen = NULL;
     bool done = (passed[0] || passed[1]) && choose(passed[0], passed[1], &sheet, &chosen, error) &&
-                make_document(chosen, &sheet, document, error);
+                add_fitted(chosen, &sheet, document, error);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         cpu_list_free(&fits[i].cpus);
     return done;
+}
+
+static bool is_title(const struct sheet *sheet, size_t row) {
+    return row + 2 < sheet->row_count && sheet->rows[row].count == 1 &&
+           sheet->rows[row].fields[0].type == FIELD_TEXT;
+}
+
+/* A title between rows starts another matrix. */
+bool matrix_import(const char *text, json_t **document, struct error *error) {
+    AUTO(sheet_free) struct sheet sheet = {0};
+    if (!sheet_read(text, &sheet, error))
+        return false;
+    AUTO_JSON json_t *made = document_new();
+    for (size_t start = 0, end = 0; end <= sheet.row_count; end++) {
+        if (end < sheet.row_count && !(end > start && is_title(&sheet, end)))
+            continue;
+        struct sheet part = {.rows = start ? sheet.rows + start : sheet.rows,
+                             .row_count = end - start};
+        if (!add_table(part, made, error))
+            return sheet.is_spaced && part.row_count &&
+                   MISFIT(error, part.rows,
+                          "console text is read only as a full square of plain numbers. If the "
+                          "tool can write CSV, give that.");
+        start = end + 1;
+    }
+    const json_t *results = json_object_get(made, "results");
+    FOR_EACH_ITEM (result, results)
+        if (json_array_size(results) > 1)
+            put_count(result, "number_in_file", result_index + 1);
+    *document = json_incref(made);
+    return true;
 }

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { MOST_PAIRS = 2048 * 2048 };
+
 struct reader {
     struct sheet *sheet;
     struct sheet_row row;
@@ -80,7 +82,8 @@ static void take_row(int terminator, void *context) {
     if (reader->sheet->row_count ? numbers + words : numbers > has_corner && words < numbers) {
         reader->row.line = reader->line;
         *APPEND(reader->sheet->rows, reader->sheet->row_count) = reader->row;
-        reader->too_large |= reader->sheet->row_count > MAX_CPUS + 1;
+        reader->too_large |=
+            reader->sheet->row_count > (reader->row.count == 3 ? MOST_PAIRS : MAX_CPUS + 1);
         if (reader->row_has_point && !reader->point_line)
             reader->point_line = reader->line;
         if (reader->row_has_comma && !reader->comma_line)
@@ -102,15 +105,47 @@ static unsigned char separator_of(const char *text, size_t length) {
     for (const char *separator = "\t;|"; *separator; separator++)
         if (memchr(text + length, *separator, line_length))
             return (unsigned char)*separator;
-    return ',';
+    const char *first = text + length + strspn(text + length, " ");
+    size_t word = strcspn(first, " \r\n");
+    bool has_spaces =
+        first[word] == ' ' && !strchr("\r\n", first[word + strspn(first + word, " ")]);
+    return has_spaces && !memchr(text + length, ',', line_length) ? ' ' : ',';
 }
 
-bool sheet_read(const char *text, size_t length, struct sheet *sheet, struct error *error) {
-    *sheet = (struct sheet){0};
+/* A gnuplot script has its table between "<< EOD" and "EOD". Lines keep their numbers. */
+static char *table_of(const char *text) {
+    char *copy = text_of("%s", text);
+    char *start = strstr(copy, "<< EOD");
+    char *end = start ? strstr(start, "\nEOD") : NULL;
+    if (!end)
+        return copy;
+    end[1] = '\0';
+    for (char *at = copy; at < start + strlen("<< EOD"); at++)
+        *at = strchr("\r\n", *at) ? *at : ' ';
+    return copy;
+}
+
+/* Columns that are lined up with spaces become fields between tabs. */
+static void spaces_to_tabs(char *text) {
+    char *kept = text;
+    for (const char *at = text; *at; at++)
+        if (*at != ' ')
+            *kept++ = *at;
+        else if (kept > text && !strchr("\r\n", kept[-1]) && !strchr(" \r\n", at[1]))
+            *kept++ = '\t';
+    *kept = '\0';
+}
+
+bool sheet_read(const char *whole, struct sheet *sheet, struct error *error) {
+    AUTO_FREE char *text = table_of(whole);
+    unsigned char separator = separator_of(text, strlen(text));
+    if (separator == ' ')
+        spaces_to_tabs(text);
+    *sheet = (struct sheet){.is_spaced = separator == ' '};
     struct reader reader = {.sheet = sheet};
     AUTO(csv_free) struct csv_parser parser;
     csv_init(&parser, CSV_APPEND_NULL);
-    csv_set_delim(&parser, separator_of(text, length));
+    csv_set_delim(&parser, separator == ' ' ? '\t' : separator);
     csv_set_blk_size(&parser, 64 * KIB);
     /* A line at a time, since libcsv does not count them. */
     for (const char *line = text; *line && !reader.too_large;) {

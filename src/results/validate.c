@@ -19,7 +19,7 @@ static bool check_figures(json_t *record, struct error *error) {
     return true;
 }
 
-static bool check_matrix(const json_t *result, bool needs_cells, struct error *error) {
+static bool check_matrix(const json_t *result, struct error *error) {
     const json_t *cpus = json_object_get(result, "cpus");
     const json_t *rows = json_object_get(result, "latency_ns");
     size_t size = json_array_size(cpus);
@@ -32,8 +32,6 @@ static bool check_matrix(const json_t *result, bool needs_cells, struct error *e
             return WRONG(error, "cpus[%zu] is not a new CPU number", cpu_index);
         seen[id] = true;
     }
-    if (!needs_cells && json_is_null(rows))
-        return true;
     if (json_array_size(rows) != size)
         return WRONG(error, "latency_ns has %zu rows for %zu CPUs", json_array_size(rows), size);
     FOR_EACH_ITEM (row, rows) {
@@ -48,7 +46,7 @@ static bool check_matrix(const json_t *result, bool needs_cells, struct error *e
     return true;
 }
 
-static bool check_result(json_t *result, bool needs_cells, struct error *error) {
+static bool check_result(json_t *result, struct error *error) {
     const char *kind = get_text(result, "kind");
     if (!kind[0])
         return WRONG(error, "kind is missing");
@@ -58,7 +56,7 @@ static bool check_result(json_t *result, bool needs_cells, struct error *error) 
         return WRONG(error, "event or latency_ns is missing");
     if (text_equal(kind, "event") && !check_figures(result, error))
         return false;
-    if (text_equal(kind, "matrix") && !check_matrix(result, needs_cells, error))
+    if (text_equal(kind, "matrix") && !check_matrix(result, error))
         return false;
     if (!kind_named(kind))
         return true;
@@ -78,7 +76,7 @@ static bool check_result(json_t *result, bool needs_cells, struct error *error) 
     return true;
 }
 
-bool document_validate(const json_t *document, bool needs_cells, struct error *error) {
+bool document_validate(const json_t *document, struct error *error) {
     json_int_t format = json_integer_value(json_object_get(document, "format"));
     if (format < 1)
         return WRONG(error, "this is not a ccbench result: it has no \"format\" number at the top");
@@ -92,7 +90,7 @@ bool document_validate(const json_t *document, bool needs_cells, struct error *e
     if (!json_array_size(json_object_get(document, "results")))
         return WRONG(error, "\"results\" is not a list of results");
     FOR_EACH_ITEM (result, json_object_get(document, "results"))
-        if (!check_result(result, needs_cells, error))
+        if (!check_result(result, error))
             return WRONG(error, "results[%zu].%s", result_index, error->message);
     return true;
 }

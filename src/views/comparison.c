@@ -2,12 +2,38 @@
 #include "views/view.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static struct label value_label(const json_t *record, const char *key) {
+    if (has_text(record, "unit", "bytes"))
+        return label_of_bytes(get_number(record, key));
     bool in_millions = has_text(record, "unit", "ops/s");
     return label_of("%s %s%s",
                     label_of_number(get_number(record, key) / (in_millions ? 1e6 : 1)).text,
                     in_millions ? "M" : "", get_text(record, "unit"));
+}
+
+/* How many times the larger figure is the smaller. */
+static double factor_of(const json_t *record) {
+    double factor = fmax(get_number(record, "ratio"), 1 / get_number(record, "ratio"));
+    return isnan(factor) ? 0 : factor;
+}
+
+static int largest_change_first(const void *a, const void *b) {
+    double left = factor_of(*(const json_t *const *)a);
+    double right = factor_of(*(const json_t *const *)b);
+    return (left < right) - (left > right);
+}
+
+static json_t *by_change(const json_t *records) {
+    AUTO_FREE json_t **items = allocate(json_array_size(records) + 1, sizeof(json_t *));
+    FOR_EACH_ITEM (record, records)
+        items[record_index] = record;
+    qsort(items, json_array_size(records), sizeof(json_t *), largest_change_first);
+    json_t *sorted = json_array();
+    for (size_t i = 0; i < json_array_size(records); i++)
+        json_array_append(sorted, items[i]);
+    return sorted;
 }
 
 static void add_figure_row(struct table *table, const json_t *record, const char *base_key,
@@ -15,7 +41,7 @@ static void add_figure_row(struct table *table, const json_t *record, const char
     table_add_cell(table, "%s", get_text(record, "figure"));
     table_add_cell(table, "%s", value_label(record, base_key).text);
     table_add_cell(table, "%s", value_label(record, key).text);
-    table_add_number(table, get_number(record, "ratio"));
+    table_add_number(table, factor_of(record));
     table_add_cell(table, "%s", get_text(record, "verdict"));
 }
 
@@ -27,22 +53,23 @@ static bool any_is_imported(const struct view *view) {
 }
 
 static void add_pair(const struct view *view, const char *a, const char *b) {
-    static const char *const verdicts[] = {"slower", "faster", "noise unknown", "within noise",
-                                           "same"};
+    static const char *const verdicts[] = {"slower",        "smaller",      "faster", "larger",
+                                           "noise unknown", "within noise", "same"};
+    AUTO_JSON json_t *figures = by_change(json_object_get(view->result, "figures"));
     struct table *table = table_with_columns(
         page_add(view->page, SHAPE_TABLE, "figures", "A is %s and B is %s", a, b),
-        "figure|>A|>B|>B / A|B is");
+        "figure|>A|>B|>times|B is");
     struct label counts = {""};
     bool noise_is_unknown = false;
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
         size_t rows_before = table_row_count(table);
-        FOR_EACH_ITEM (record, json_object_get(view->result, "figures"))
+        FOR_EACH_ITEM (record, figures)
             if (has_text(record, "verdict", verdicts[i]))
                 add_figure_row(table, record, "a", "b");
         size_t count = table_row_count(table) - rows_before;
         if (count)
             label_add(&counts, ", ", "%zu %s", count, verdicts[i]);
-        noise_is_unknown |= count && i == 2;
+        noise_is_unknown |= count && text_equal(verdicts[i], "noise unknown");
     }
     page_say(view->page, TEXT_FINDING, "%s against %s: %s.", b, a, counts.text);
     page_say(view->page, TEXT_NOTE,
@@ -57,7 +84,8 @@ static void add_pair(const struct view *view, const char *a, const char *b) {
 static void add_fleet(const struct view *view, size_t machine_count) {
     enum { MOST_NAMED = 10 };
     AUTO_JSON json_t *by_machine = json_object();
-    FOR_EACH_ITEM (record, json_object_get(view->result, "outliers")) {
+    AUTO_JSON json_t *outliers = by_change(json_object_get(view->result, "outliers"));
+    FOR_EACH_ITEM (record, outliers) {
         json_t *own = json_object_get(by_machine, get_text(record, "machine"));
         json_array_append(own ? own : put_array(by_machine, get_text(record, "machine")), record);
     }
@@ -65,7 +93,7 @@ static void add_fleet(const struct view *view, size_t machine_count) {
     struct table *table =
         odd ? table_with_columns(
                   page_add(view->page, SHAPE_TABLE, "outliers", "Figures that stand out"),
-                  "machine|figure|>fleet median|>this machine|>ratio|it is")
+                  "machine|figure|>fleet median|>this machine|>times|it is")
             : NULL;
     if (table)
         table->first_column_groups = true;
@@ -97,7 +125,8 @@ static void add_differences(const struct view *view) {
     if (!json_array_size(differences)) {
         if (!any_is_imported(view))
             page_say(view->page, TEXT_NOTE,
-                     "The files record no difference in processor, microcode, firmware, kernel or "
+                     "The files record no difference in processor, caches, microcode, firmware, "
+                     "kernel or "
                      "governor.");
         return;
     }
@@ -155,6 +184,13 @@ void view_comparison(const struct view *view) {
     bool is_pair = json_array_size(machines) == 2;
     page_add(view->page, SHAPE_HEADING, NULL, "Comparison of %zu results",
              json_array_size(machines));
+    if (!view->page->owner.text[0]) {
+        free(view->page->title);
+        view->page->title = make_printable(
+            is_pair ? text_of("ccbench: %s against %s", get_text(b, "name"), get_text(a, "name"))
+                    : text_of("ccbench: a fleet of %zu machines", json_array_size(machines)));
+    }
+    AUTO_JSON json_t *odd = records_by(json_object_get(view->result, "outliers"), "machine");
     if (is_pair)
         add_pair(view, get_text(a, "name"), get_text(b, "name"));
     else
@@ -170,13 +206,17 @@ void view_comparison(const struct view *view) {
         struct label codes = {""};
         FOR_EACH_ITEM (code, json_object_get(machine, "warning_codes"))
             label_add(&codes, ", ", "%s", json_is_string(code) ? json_string_value(code) : "");
-        if (is_pair && codes.text[0])
-            page_say(view->page, TEXT_NOTE, "%s was measured with warnings: %s.",
-                     get_text(machine, "name"), codes.text);
+        bool is_odd = json_object_get(odd, get_text(machine, "name"));
+        if ((is_pair || is_odd) && codes.text[0])
+            page_say(view->page, is_odd ? TEXT_FINDING : TEXT_NOTE,
+                     "%s was measured with warnings: %s.", get_text(machine, "name"), codes.text);
         if (!get_flag(machine, "complete"))
             page_say(view->page, TEXT_NOTE, "%s is from a run that was cut short.",
                      get_text(machine, "name"));
     }
     add_differences(view);
     add_unmatched(view);
+    FOR_EACH_ITEM (record, json_object_get(view->result, "left_out"))
+        page_say(view->page, TEXT_NOTE, "Left out: %s, as %s.", get_text(record, "figure"),
+                 get_text(record, "reason"));
 }

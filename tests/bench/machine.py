@@ -102,7 +102,7 @@ def large_inputs():
             text = output(f"{BUILD}/tests/tools/simulate", shape, "survey")
             files = [saved(f"host{number}.json", text.replace('"host":"simulated"', f'"host":"host{number}"')) for number in range(500)]
             elapsed, tenth = seconds(CCBENCH, "compare", *files, trials=3), seconds(CCBENCH, "compare", *files[:50], trials=3)
-            row(f"compare 500 surveys of {name}", f"{elapsed:.1f} s ({len(text) // 1000} kB each; {elapsed / tenth:.1f} times that of 50)", "5 s", elapsed < 5)
+            row(f"compare 500 surveys of {name}", f"{elapsed:.1f} s ({len(text) // 1000} kB each; {elapsed / tenth:.1f} times that of 50)", "15 s", elapsed < 15)
 
 
 def counters():

@@ -69,7 +69,7 @@ class Reports(ProductTest):
             self.refuses(2, message, "report", self.write("bad.json", content))
             self.refuses(2, "bad.json", "compare", FIXTURE, "bad.json")
 
-    def test_compare_finds_damage_in_and_after_the_cells_that_it_skips(self):
+    def test_compare_finds_damage_in_and_after_a_matrix(self):
         whole = self.read(FIXTURE)
         self.refuses(2, "latency_ns[0] has 3 values", "compare", FIXTURE, self.write("wide.json", whole.replace('"latency_ns":[[', '"latency_ns":[[1,')))
         self.refuses(2, "line 1, column", "compare", FIXTURE, self.write("torn.json", whole.replace('"latency_ns":[[null', '"latency_ns":[[..nul..9')))
