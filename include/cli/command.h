@@ -74,3 +74,6 @@ bool read_distinct_cpus(const char *text, const struct topology *topology, struc
 /* On stderr. It uses up the message. */
 void print_error(struct error *error);
 void print_help(enum command_id id);
+
+/* Such as "Zen 5"; null if the counters' tables do not know it, or were left out. */
+const char *microarchitecture_here(void);

@@ -40,9 +40,10 @@ struct options {
     struct text_list operands, outputs, events;
     bool help, version, force, anonymous, dry_run, list;
     bool flush, success, verbose, verify, loaded, small_pages, ports, cache, simulate, trust_flush,
-        no_watchpoints;
+        no_watchpoints, transpose;
     const char *steps, *topology, *atomics, *select, *cpus, *fence, *operations, *threads_list,
-        *cpu_model, *homes, *think_list, *locks, *event_file;
+        *cpu_model, *homes, *think_list, *locks, *event_file, *shown_operations, *states,
+        *distances;
     int64_t format, unit, level, placement, width, poll;
     int64_t threads, cpu[3], others_offset, samples, stride, printed, batch, home, runs, seed,
         pairs, passes, set_size, writers, critical_lines, interval_ms, period, top;

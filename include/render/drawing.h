@@ -41,3 +41,6 @@ struct label tick_label(const struct axis *axis, double value);
 
 /* For formats with no graphics. `with_bars` adds a column of them. The caller frees the shape. */
 struct shape *curve_as_table(const struct shape *shape, bool with_bars);
+
+/* Over a name, the series stand side by side, so that none hides another. */
+double drawn_x(const struct curve *curve, size_t series, const struct point *point);

@@ -19,6 +19,9 @@ enum shape_kind {
 /* Stands before a figure that a warning applies to. */
 #define DOUBT_MARK "\xE2\x80\xA0"
 
+/* Stands between a figure and how far it may be off. */
+#define PLUS_MINUS " \xC2\xB1"
+
 enum text_role { TEXT_FINDING, TEXT_NOTE, TEXT_WARNING };
 
 enum column_style {
@@ -110,6 +113,7 @@ struct shape {
     bool has_table;    /* a curve whose points a table beside it gives */
     bool summary_only; /* and nowhere else */
     bool svg_only;
+    bool is_overview; /* a page shows it before the sections that it sums up */
     bool screen_only; /* plain text shows it only on a terminal */
     struct table table;
     struct heat_map heat_map;
@@ -127,7 +131,14 @@ static inline bool is_warning(const struct shape *shape) {
     return shape->kind == SHAPE_TEXT && shape->role == TEXT_WARNING;
 }
 
+/* What an author wants of the table of operation, state and distance. A null list is everything. */
+struct table_choice {
+    const char *operations, *states, *distances;
+    bool is_transposed;
+};
+
 struct page {
+    struct table_choice choice;
     char *title;
     struct shape **shapes;
     size_t shape_count;
@@ -140,6 +151,11 @@ struct page {
     struct label owner,
         owner_letters; /* on a page of several machines, the one that new shapes are about */
 };
+
+/* "25.3 +-1.0": the last digit shown is the first that the uncertainty reaches. That may be NaN. */
+struct label uncertain_label(double value, double uncertainty);
+/* The same digits, without the uncertainty. */
+struct label measured_label(double value, double uncertainty);
 
 void page_free(struct page *page);
 void shape_free(struct shape *shape);
@@ -160,6 +176,7 @@ void table_add_column(struct table *table, const char *heading, const char *grou
 struct table *table_with_columns(struct shape *shape, const char *headings);
 PRINTF_LIKE(2) void table_add_cell(struct table *table, const char *format, ...);
 void table_add_number(struct table *table, double number);
+void table_free(struct table *table);
 /* Keeps only the first `cell_count` cells. */
 void table_cut(struct table *table, size_t cell_count);
 
@@ -174,4 +191,5 @@ static inline const char *table_cell(const struct table *table, size_t row, size
 /* Adds to the series of that name, which is made if need be. Points that cannot be drawn are left
  * out. */
 void curve_add_point(struct curve *curve, const char *series_name, struct point point);
+bool curve_has_errors(const struct curve *curve);
 void curve_add_mark(struct curve *curve, const char *name, double x);

@@ -36,6 +36,9 @@ json_t *records_by(const json_t *records, const char *key);
 /* Says what the mark means, and why, if any record in the result's list has it. */
 void say_doubts(const struct view *view, const char *list);
 
+/* A table of the result's doubtful figures, each with its warnings. */
+void add_doubtful_figures(const struct view *view);
+
 /* Says why records of the list have no figure, if any has none. */
 void say_skipped(const struct view *view, const char *list);
 
@@ -52,7 +55,6 @@ struct label agreement_in_words(const json_t *validate);
 /* The record's latency in the view's unit, with as many digits as its precision earns, and marked.
  */
 struct label latency_label(const struct view *view, const json_t *record);
-struct label measured_label(double value, double uncertainty);
 
 /* Nanoseconds in the view's unit, to three digits. */
 struct label time_label(const struct view *view, double ns);
@@ -105,7 +107,10 @@ struct label topology_in_words(const json_t *topology);
 
 /* Builds the whole page. `selection`, unless null, keeps only the shapes with those names. */
 bool page_build(const struct sources *sources, enum unit unit, const char *selection,
-                struct page *page, struct error *error);
+                struct table_choice choice, struct page *page, struct error *error);
+
+/* Whether every name in the choice is one that a table can have. */
+bool table_choice_check(struct table_choice choice, struct error *error);
 
 /* Whether the state check found the line in a state other than `state`. */
 bool saw_other_state(const json_t *record, const char *state);

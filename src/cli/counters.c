@@ -195,3 +195,10 @@ bool verify_with_counters(struct engine *engine, const struct trial *trial, json
     struct processor processor = processor_under("");
     return verify_sources(&processor, engine, trial, result, error);
 }
+
+const char *microarchitecture_here(void) {
+    struct processor processor;
+    struct error error;
+    return processor_find(NULL, &processor, &error) && processor.model ? processor.model->words
+                                                                       : NULL;
+}

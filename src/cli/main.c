@@ -86,6 +86,9 @@ static int run(const struct options *options, const char *command_line) {
         put_flag(invocation.document, "complete",
                  !stop_signal() && !invocation.is_partial &&
                      (done || error.status == STATUS_CHECK_FAILED));
+        json_t *machine = json_object_get(invocation.document, "machine");
+        if (get_text(machine, "kernel")[0])
+            put_text(machine, "microarchitecture", microarchitecture_here());
         sources_add(&invocation.shown, json_incref(invocation.document), NULL);
         sources_name(&invocation.shown, options->anonymous);
     }

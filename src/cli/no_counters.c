@@ -17,6 +17,10 @@ REFUSE(command_profile)
 REFUSE(command_sharing)
 REFUSE(command_l3)
 
+const char *microarchitecture_here(void) {
+    return NULL;
+}
+
 bool validate_with_counters(struct invocation *invocation, const char *names, struct error *error) {
     return (!names && !invocation->options->cpu_model) || refuse(error);
 }

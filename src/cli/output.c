@@ -72,6 +72,11 @@ static bool add_file(struct outputs *outputs, const char *pattern, struct error 
     return check_format(file->format, options->command, error);
 }
 
+static struct table_choice choice_of(const struct options *options) {
+    return (struct table_choice){options->shown_operations, options->states, options->distances,
+                                 options->transpose};
+}
+
 bool outputs_prepare(struct outputs *outputs, const struct options *options, struct error *error) {
     bool beside_a_command =
         commands[options->command].wraps_a_command && options->operands.count && !options->dry_run;
@@ -81,6 +86,7 @@ bool outputs_prepare(struct outputs *outputs, const struct options *options, str
                          .stream_format = (enum format)given_or(options->format, FORMAT_TEXT)};
     const char *kind_names = commands[options->command].kinds;
     if (!check_format(outputs->stream_format, options->command, error) ||
+        !table_choice_check(choice_of(options), error) ||
         (options->select && kind_names && !check_selection(options->select, kind_names, error)))
         return false;
     bool to_stdout = false;
@@ -171,7 +177,7 @@ static bool write_file(const struct outputs *outputs, const struct output *file,
 static bool build_page(const struct outputs *outputs, const struct sources *sources,
                        const char *selection, struct page *page, struct error *error) {
     return page_build(sources, (enum unit)given_or(outputs->options->unit, UNIT_NS), selection,
-                      page, error);
+                      choice_of(outputs->options), page, error);
 }
 
 static void print_warnings(const struct page *page) {

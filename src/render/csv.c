@@ -92,18 +92,24 @@ static void write_row(const struct sheet *sheet, const json_t *row, const json_t
             write_value(sheet->out, value_in(row, result, column));
     }
     fputc(',', sheet->out);
+    /* A row that lists its own doubts has no part in the result's other warnings. */
     AUTO_JSON json_t *codes = json_array();
     FOR_EACH_ITEM (warning, json_object_get(result, "warnings"))
         json_array_append(codes, json_object_get(warning, "code"));
-    write_value(sheet->out, codes);
+    if (sheet->is_pattern && json_object_get(result, "doubtful_pairs"))
+        fputc('\5', sheet->out);
+    else
+        write_value(sheet->out, row != result && json_object_get(row, "doubts")
+                                    ? json_object_get(row, "doubts")
+                                    : codes);
     fputc('\n', sheet->out);
 }
 
-/* Marks 1 to 3 stand for the holder, the requester and the latency. No printable text holds them.
- */
+/* Marks 1 to 5 stand for the holder, the requester, the latency, the distance and the warnings. No
+ * printable text holds them. */
 static char *pattern_of_pairs(struct sheet sheet, const json_t *result) {
-    AUTO_JSON json_t *marks =
-        json_pack("{s:s, s:s, s:s}", "holder", "\1", "requester", "\2", "latency_ns", "\3");
+    AUTO_JSON json_t *marks = json_pack("{s:s, s:s, s:s, s:s}", "holder", "\1", "requester", "\2",
+                                        "latency_ns", "\3", "distance_label", "\4");
     char *pattern = NULL;
     size_t length = 0;
     sheet.out = allocated(open_memstream(&pattern, &length));
@@ -113,19 +119,48 @@ static char *pattern_of_pairs(struct sheet sheet, const json_t *result) {
     return allocated(pattern);
 }
 
-/* There may be millions of rows, and they differ in only three fields. */
+static struct label pair_key(const json_t *holder, const json_t *requester) {
+    return label_of("%.0f %.0f", number_of(holder), number_of(requester));
+}
+
+static json_t *codes_by_pair(const json_t *result) {
+    json_t *by_pair = json_object();
+    const char *code = NULL;
+    json_t *pairs = NULL;
+    json_object_foreach (json_object_get(result, "doubtful_pairs"), code, pairs)
+        FOR_EACH_ITEM (pair, pairs) {
+            struct label key = pair_key(json_array_get(pair, 0), json_array_get(pair, 1));
+            json_t *codes = json_object_get(by_pair, key.text);
+            json_array_append_new(codes ? codes : put_array(by_pair, key.text), text_value(code));
+        }
+    return by_pair;
+}
+
+/* There may be millions of rows, and they differ in only a few fields. */
 static void write_matrix(const struct sheet *sheet, const json_t *result) {
     const json_t *cpus = json_object_get(result, "cpus");
     bool is_plan = get_flag(sheet->source->document, "dry_run");
     AUTO_FREE char *pattern = pattern_of_pairs(*sheet, result);
+    AUTO_JSON json_t *doubts = codes_by_pair(result);
     FOR_EACH_ITEM (row, json_object_get(result, "latency_ns"))
         FOR_EACH_ITEM (cell, row) {
             if (!json_is_number(cell) && (row_index == cell_index || !is_plan))
                 continue;
-            const json_t *values[] = {json_array_get(cpus, row_index),
-                                      json_array_get(cpus, cell_index), cell};
+            const json_t *holder = json_array_get(cpus, row_index);
+            const json_t *requester = json_array_get(cpus, cell_index);
+            const json_t *letters =
+                json_array_get(json_object_get(result, "distance_letters"), row_index);
+            const json_t *distance =
+                cell_index < json_string_length(letters)
+                    ? json_array_get(json_object_get(result, "distances"),
+                                     (size_t)(json_string_value(letters)[cell_index] - 'A'))
+                    : NULL;
+            const json_t *values[] = {
+                holder, requester, cell, json_object_get(distance, "distance_label"),
+                json_object_size(doubts) ? json_object_get(doubts, pair_key(holder, requester).text)
+                                         : NULL};
             for (const char *at = pattern; *at;) {
-                size_t length = strcspn(at, "\1\2\3");
+                size_t length = strcspn(at, "\1\2\3\4\5");
                 fwrite(at, 1, length, sheet->out);
                 at += length;
                 if (*at)

@@ -16,10 +16,11 @@ struct colour heat_colour(double fraction) {
                            from->blue + (int)(along * (from[1].blue - from->blue))};
 }
 
-/* Okabe and Ito's colours. */
+/* Okabe and Ito's colours, and a grey. With five markers, 35 series all differ. */
 struct colour series_colour(size_t index) {
-    static const struct colour colours[] = {
-        {0, 114, 178}, {213, 94, 0}, {0, 158, 115}, {204, 121, 167}, {230, 159, 0}};
+    static const struct colour colours[] = {{0, 114, 178},   {213, 94, 0},  {0, 158, 115},
+                                            {204, 121, 167}, {230, 159, 0}, {86, 180, 233},
+                                            {120, 120, 120}};
     return colours[index % COUNT_OF(colours)];
 }
 
@@ -52,11 +53,18 @@ struct label axis_label(const struct axis *axis, double value) {
     return axis->scale == AXIS_COUNT ? label_of("%.0f", value) : label_of_number(value);
 }
 
+double drawn_x(const struct curve *curve, size_t series, const struct point *point) {
+    double side = ((double)series + 0.5) / (double)curve->series_count - 0.5;
+    return point->x + (curve->x.scale == AXIS_NAMES ? 0.6 * side : 0);
+}
+
 struct shape *curve_as_table(const struct shape *shape, bool with_bars) {
     const struct curve *curve = &shape->curve;
     struct shape *made = allocate(1, sizeof *made);
     *made = (struct shape){.kind = SHAPE_TABLE, .text = text_of("%s", shape->text)};
     struct table *table = &made->table;
+    if (curve->series_count > 1)
+        table_add_column(table, "series", "", COLUMN_TEXT);
     table_add_column(table, curve->x.title.text, "", COLUMN_NUMBER);
     table_add_column(table, curve->y.title.text, "", COLUMN_NUMBER);
     if (with_bars)
@@ -71,9 +79,13 @@ struct shape *curve_as_table(const struct shape *shape, bool with_bars) {
         }
         for (const struct point *point = series->points;
              point < series->points + series->point_count; point++) {
+            if (curve->series_count > 1)
+                table_add_cell(table, "%s", point == series->points ? series->name : "");
             table_add_cell(table, "%s", axis_label(&curve->x, point->x).text);
             table_add_cell(table, "%s%s", point->is_doubtful ? DOUBT_MARK : "",
-                           axis_label(&curve->y, point->y).text);
+                           (point->error > 0 ? uncertain_label(point->y, point->error)
+                                             : axis_label(&curve->y, point->y))
+                               .text);
             if (with_bars)
                 table_add_cell(table, "%.3f",
                                curve->y.scale == AXIS_LOG ? log(point->y / low) / log(high / low)

@@ -7,6 +7,7 @@
 #include "render/svg.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,8 @@ static const char *write_wide_character(FILE *out, const char *text) {
         code >= 0xC0 && code <= 0xFF && (code | 0x20) != 0xF0 && (code | 0x20) != 0xFE;
     if (is_in_fonts)
         fprintf(out, "%.2s", text);
+    else if (code == 0xB1)
+        fputs("\\ensuremath{\\pm}", out);
     else if (code == 0x2020)
         fputs("\\ccbenchDoubtMark{}", out);
     else
@@ -88,7 +91,14 @@ static void write_cell(FILE *out, const char *text, enum column_style style) {
         fprintf(out, "\\rule{%zupt}{1ex}", bar_length(text, 60));
     else if (text_equal(text, "-"))
         fputs("--", out);
-    else if (style != COLUMN_CODE)
+    else if (style == COLUMN_NUMBER && strstr(text, PLUS_MINUS)) {
+        const char *sign = strstr(text, PLUS_MINUS);
+        AUTO_FREE char *figure = text_of("%.*s", (int)(sign - text), text);
+        write_escaped(out, figure);
+        fputs("{\\scriptsize", out);
+        write_escaped(out, sign);
+        fputc('}', out);
+    } else if (style != COLUMN_CODE)
         write_escaped(out, text);
     else {
         fprintf(out, "\\hspace*{%.1fem}\\texttt{", 0.5 * (double)strspn(text, " "));
@@ -124,7 +134,7 @@ static void draw_heading(FILE *out, const struct column *column) {
 }
 
 static void draw_table(FILE *out, const struct table *table) {
-    fputs("\\begin{tabular}{@{}", out);
+    fputs("\\ccbenchFit{\\setlength{\\tabcolsep}{4pt}\\begin{tabular}{@{}", out);
     for (size_t i = 0; i < table->column_count; i++)
         fputc(table->columns[i].style == COLUMN_NUMBER ? 'r' : 'l', out);
     fputs("@{}}\n\\toprule\n", out);
@@ -142,7 +152,7 @@ static void draw_table(FILE *out, const struct table *table) {
             fputs(i + 1 < table->column_count ? " & " : " \\\\\n", out);
         }
     }
-    fputs("\\bottomrule\n\\end{tabular}", out);
+    fputs("\\bottomrule\n\\end{tabular}}", out);
 }
 
 static void write_axis(FILE *out, char letter, const struct axis *axis, const struct ticks *ticks) {
@@ -178,7 +188,7 @@ static void draw_curve(FILE *out, const struct curve *curve) {
     write_axis(out, 'x', &curve->x, &x);
     write_axis(out, 'y', &curve->y, &y);
     fputs(
-        "  ymajorgrids, grid style={black!12}, tick pos=left, legend columns=-1, legend "
+        "  ymajorgrids, grid style={black!12}, tick pos=left, legend columns=3, legend "
         "style={at={(0.5,1.02)}, anchor=south, draw=none},\n  legend image code/.code={\\draw[mark "
         "repeat=2, mark phase=2] plot coordinates {(0cm,0cm) (0.2cm,0cm) (0.4cm,0cm)};}]\n",
         out);
@@ -187,12 +197,15 @@ static void draw_curve(FILE *out, const struct curve *curve) {
         struct colour colour = series_colour(i);
         fprintf(out,
                 "\\addplot[color={rgb,255:red,%d;green,%d;blue,%d}, semithick, %s, mark "
-                "options={solid}, mark size=%gpt] coordinates {",
+                "options={solid}, mark size=%gpt%s, error bars/.cd, y dir=both, y explicit, error "
+                "bar style={solid}] coordinates {",
                 colour.red, colour.green, colour.blue, styles[i % COUNT_OF(styles)],
-                series->point_count > 24 ? 0.8 : 1.6);
+                series->point_count > 24 ? 0.8 : 1.6,
+                curve->x.scale == AXIS_NAMES ? ", only marks" : "");
         for (const struct point *point = series->points;
              point < series->points + series->point_count; point++)
-            fprintf(out, " (%.10g,%g)", point->x, point->y);
+            fprintf(out, " (%.10g,%g) +- (0,%g)", drawn_x(curve, i, point), point->y,
+                    point->error > 0 ? fmin(point->error, 0.99 * fabs(point->y)) : 0);
         fputs("};\n\\addlegendentry{", out);
         write_escaped(out, series->name);
         fputs("}\n", out);
@@ -201,7 +214,7 @@ static void draw_curve(FILE *out, const struct curve *curve) {
             if (point->is_doubtful)
                 fprintf(out,
                         "\\node[above, inner sep=0] at (axis cs:%.10g,%g) {\\ccbenchDoubtMark};\n",
-                        point->x, point->y);
+                        drawn_x(curve, i, point), point->y);
     }
     for (const struct mark *mark = curve->marks; mark < curve->marks + curve->mark_count; mark++) {
         fprintf(out,
@@ -285,7 +298,9 @@ static const char opening[] =
     "\\usepackage{booktabs,pgfplots}.\n"
     "% It only defines macros. To see them all, run pdflatex on this file itself.\n"
     "% A heat map is not among them: use --format svg --select matrix-map.\n"
-    "\\providecommand{\\ccbenchDoubtMark}{\\textsuperscript{\\dag}}\n";
+    "\\providecommand{\\ccbenchDoubtMark}{\\ensuremath{^\\dagger}}\n"
+    "\\providecommand{\\ccbenchFit}[1]{{\\sbox0{#1}\\ifdim\\wd0>\\linewidth\\resizebox{\\linewidth}"
+    "{!}{\\usebox0}\\else\\usebox0\\fi}}\n";
 
 /* \documentclass is this error once a class has been loaded. */
 static const char preview_opening[] =

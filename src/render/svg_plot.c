@@ -63,40 +63,76 @@ static void draw_frame(FILE *out, const struct scale *x, const struct scale *y, 
     svg_upright_text(out, 7, (y->from_pt + y->to_pt) / 2, y->axis.title.text);
 }
 
-static void draw_series(FILE *out, const struct series *series, size_t index, const struct scale *x,
-                        const struct scale *y, double *legend_pt) {
-    enum { LEGEND_Y = 7, MOST_MARKED = 24 };
+enum { LEGEND_ROW_PT = 9 };
+
+struct pen {
+    double x, y;
+};
+
+/* Where the legend's next entry starts. `next` moves on past it. */
+static struct pen legend_place(struct pen *next, const char *name, double key_pt) {
+    enum { LEFT_PT = 12 };
+    double width_pt = key_pt + 5;
+    for (const char *letter = name; *letter; letter++)
+        width_pt += isupper((unsigned char)*letter) ? 5.2 : 3.8;
+    if (!next->x || (next->x > LEFT_PT && next->x + width_pt > FIGURE_WIDTH_PT))
+        *next = (struct pen){LEFT_PT, next->x ? next->y + LEGEND_ROW_PT : 7};
+    struct pen start = *next;
+    next->x += width_pt;
+    return start;
+}
+
+static void draw_error_bars(FILE *out, const struct curve *curve, size_t index,
+                            const struct scale *x, const struct scale *y) {
+    const struct series *series = &curve->series[index];
+    for (const struct point *point = series->points; point < series->points + series->point_count;
+         point++)
+        if (point->error > 0)
+            fprintf(out,
+                    "<path class=\"error\" stroke=\"%s\" stroke-width=\"0.6\" d=\"M%.2f %.2fm-1.5 "
+                    "0h3m-1.5 0V%.2fm-1.5 0h3\"/>\n",
+                    colour_label(series_colour(index)).text, place(x, drawn_x(curve, index, point)),
+                    place(y, fmax(point->y - point->error, y->ticks.low)),
+                    place(y, fmin(point->y + point->error, y->ticks.high)));
+}
+
+static void draw_series(FILE *out, const struct curve *curve, size_t index, const struct scale *x,
+                        const struct scale *y, struct pen key) {
+    enum { MOST_MARKED = 24 };
+    const struct series *series = &curve->series[index];
     struct label hex = colour_label(series_colour(index));
     const char *colour = hex.text;
-    fprintf(out,
-            "<path fill=\"none\" stroke=\"%s\" stroke-dasharray=\"%s\" stroke-linejoin=\"round\" "
-            "d=\"M%.1f %dh14",
-            colour, styles[index % COUNT_OF(styles)].dashes, *legend_pt, LEGEND_Y);
-    for (size_t i = 0; i < series->point_count; i++)
-        fprintf(out, "%c%.2f %.2f", i ? 'L' : 'M', place(x, series->points[i].x),
-                place(y, series->points[i].y));
-    fputs("\"/>\n", out);
+    if (curve->x.scale != AXIS_NAMES) {
+        fprintf(out,
+                "<path fill=\"none\" stroke=\"%s\" stroke-dasharray=\"%s\" "
+                "stroke-linejoin=\"round\" d=\"M%.1f %.1fh14",
+                colour, styles[index % COUNT_OF(styles)].dashes, key.x, key.y);
+        for (size_t i = 0; i < series->point_count; i++)
+            fprintf(out, "%c%.2f %.2f", i ? 'L' : 'M', place(x, series->points[i].x),
+                    place(y, series->points[i].y));
+        fputs("\"/>\n", out);
+    }
+    draw_error_bars(out, curve, index, x, y);
     for (size_t i = 0; i <= series->point_count; i++) {
         const struct point *point = i ? &series->points[i - 1] : NULL;
+        struct pen at =
+            point ? (struct pen){place(x, drawn_x(curve, index, point)), place(y, point->y)}
+                  : (struct pen){key.x + 7, key.y};
         fprintf(out, "<path fill=\"%s\" transform=\"translate(%.2f %.2f) scale(%g)\" d=\"M0 0%s\">",
-                colour, point ? place(x, point->x) : *legend_pt + 7,
-                point ? place(y, point->y) : LEGEND_Y, series->point_count > MOST_MARKED ? 0.65 : 1,
+                colour, at.x, at.y, series->point_count > MOST_MARKED ? 0.65 : 1,
                 styles[index % COUNT_OF(styles)].marker);
         if (point) {
             fputs("<title>", out);
             write_xml_text(out, label_of("%s: %s", axis_label(&x->axis, point->x).text,
-                                         axis_label(&y->axis, point->y).text)
+                                         uncertain_label(point->y, point->error).text)
                                     .text);
             fputs("</title>", out);
         }
         fputs("</path>\n", out);
         if (point && point->is_doubtful)
-            svg_text(out, place(x, point->x), place(y, point->y) - 3, "middle", DOUBT_MARK);
+            svg_text(out, at.x, at.y - 3, "middle", DOUBT_MARK);
     }
-    svg_text(out, *legend_pt + 16, LEGEND_Y + 2.5, "start", series->name);
-    *legend_pt += 21;
-    for (const char *letter = series->name; *letter; letter++)
-        *legend_pt += isupper((unsigned char)*letter) ? 5.2 : 3.8;
+    svg_text(out, key.x + 16, key.y + 2.5, "start", series->name);
 }
 
 static void draw_curve(FILE *out, const struct curve *curve, struct scale *x, struct scale *y,
@@ -104,16 +140,24 @@ static void draw_curve(FILE *out, const struct curve *curve, struct scale *x, st
     x->axis = curve->x;
     y->axis = curve->y;
     curve_ticks(curve, &x->ticks, &y->ticks);
-    y->to_pt = 17;
+    AUTO_FREE struct pen *keys = allocate(curve->series_count + 1, sizeof *keys);
+    struct pen next = {0, 7};
+    for (size_t i = 0; i < curve->series_count; i++)
+        keys[i] = legend_place(&next, curve->series[i].name, 16);
+    if (curve_has_errors(curve)) {
+        static const char meaning[] = "bars: spread or interval";
+        struct pen key = legend_place(&next, meaning, 0);
+        svg_text(out, key.x, key.y + 2.5, "start", meaning);
+    }
+    y->to_pt = fmin(next.y + 10, height_pt / 2);
     draw_frame(out, x, y, height_pt);
     for (const struct mark *mark = curve->marks; mark < curve->marks + curve->mark_count; mark++) {
         svg_line(out, place(x, mark->x), y->from_pt, place(x, mark->x), y->to_pt,
                  "stroke-dasharray=\"2 2\" opacity=\"0.6\"");
         svg_text(out, place(x, mark->x) - 2, y->to_pt + 8, "end", mark->name);
     }
-    double legend_pt = x->from_pt;
     for (size_t i = 0; i < curve->series_count; i++)
-        draw_series(out, &curve->series[i], i, x, y, &legend_pt);
+        draw_series(out, curve, i, x, y, keys[i]);
 }
 
 static void draw_histogram(FILE *out, const struct shape *shape, struct scale *x, struct scale *y,
@@ -134,7 +178,9 @@ static void draw_histogram(FILE *out, const struct shape *shape, struct scale *x
         fprintf(out, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\"/>\n",
                 left, top,
                 0.92 * (place(x, histogram->low + histogram->width * (double)(i + 1)) - left),
-                y->from_pt - top, colour_label(series_colour(0)).text);
+                y->from_pt - top, colour_label(series_colour(i + 1 == histogram->bin_count)).text);
+        if (i + 1 == histogram->bin_count)
+            svg_text(out, left, top - 2, "start", "tail");
     }
 }
 

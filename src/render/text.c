@@ -58,8 +58,19 @@ static size_t span_width(const size_t *widths, size_t first, size_t span) {
     return width;
 }
 
-/* Takes the excess from the bars, and then from the widest column of words, whose cells go on
- * below. */
+static size_t widest_word(const struct table *table, size_t column) {
+    size_t widest = 1;
+    for (size_t row = 0; row <= table_row_count(table); row++) {
+        AUTO_FREE char *copy = text_of("%s", row ? table_cell(table, row - 1, column)
+                                                 : table->columns[column].heading);
+        for (char *rest = copy; rest;)
+            widest = max_size(widest, width_of(strsep(&rest, " ")));
+    }
+    return widest;
+}
+
+/* Takes the excess from the bars, then from the widest column of words, whose cells go on below,
+ * and last from all numbers, whose uncertainties go below them. */
 static void fit_widths(const struct table *table, size_t *widths, size_t room) {
     enum { LEAST_BAR = 10, LEAST_TEXT = 16 };
     size_t columns = table->column_count;
@@ -72,9 +83,14 @@ static void fit_widths(const struct table *table, size_t *widths, size_t room) {
         for (size_t i = 0; i < columns; i++)
             if (table->columns[i].style == COLUMN_BAR && widths[i] > LEAST_BAR)
                 narrowed = i;
-        if (narrowed == columns)
-            return;
-        widths[narrowed]--;
+        if (narrowed < columns) {
+            widths[narrowed]--;
+            continue;
+        }
+        for (size_t i = 0; i < columns; i++)
+            if (table->columns[i].style == COLUMN_NUMBER)
+                widths[i] = widest_word(table, i);
+        return;
     }
 }
 
@@ -167,14 +183,13 @@ static bool is_shown(const struct rendering *rendering, const struct shape *shap
     return !shape->screen_only || rendering->is_terminal || page->is_selection;
 }
 
-bool render_text(const struct rendering *rendering, struct error *error) {
+static void draw_shapes(const struct rendering *rendering) {
     static void (*const draw[SHAPE_KIND_COUNT])(const struct rendering *, const struct shape *) = {
         [SHAPE_HEADING] = draw_heading,       [SHAPE_TEXT] = draw_sentence,
         [SHAPE_TABLE] = draw_table,           [SHAPE_HEAT_MAP] = draw_text_heat_map,
         [SHAPE_CURVE] = draw_text_curve,      [SHAPE_HISTOGRAM] = draw_text_histogram,
         [SHAPE_CLASSIC] = draw_classic_shape,
     };
-    (void)error;
     const struct shape *last = NULL;
     for (size_t i = 0; i < rendering->page->shape_count; i++) {
         const struct shape *shape = rendering->page->shapes[i];
@@ -186,5 +201,20 @@ bool render_text(const struct rendering *rendering, struct error *error) {
         draw[shape->kind](rendering, shape);
         last = shape;
     }
+}
+
+/* The mark of doubt becomes one that can be typed and searched for. */
+bool render_text(const struct rendering *rendering, struct error *error) {
+    (void)error;
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    struct rendering drafted = *rendering;
+    drafted.out = allocated(open_memstream(&text, &length));
+    draw_shapes(&drafted);
+    fclose(drafted.out);
+    const char *rest = text;
+    for (const char *mark; (mark = strstr(rest, DOUBT_MARK)); rest = mark + strlen(DOUBT_MARK))
+        fprintf(rendering->out, "%.*s?", (int)(mark - rest), rest);
+    fputs(rest, rendering->out);
     return true;
 }

@@ -276,6 +276,22 @@ static void record_distances(const struct matrix_study *matrix, const struct ses
     }
 }
 
+/* A string for each row, with a letter for each cell: A is the first of `distances`. */
+static void record_distance_letters(struct matrix_study *matrix, const struct session *session,
+                                    json_t *result) {
+    size_t size = matrix->cpus.count;
+    json_t *rows = put_array(result, "distance_letters");
+    AUTO_FREE char *letters = allocate(size + 1, 1);
+    for (size_t row = 0; row < size; row++) {
+        for (size_t column = 0; column < size; column++) {
+            size_t class =
+                row == column ? SIZE_MAX : class_at(matrix, session->topology, row, column);
+            letters[column] = (char)(class <= 'z' - 'A' ? 'A' + class : '-');
+        }
+        json_array_append_new(rows, json_string(letters));
+    }
+}
+
 static void record_clocks(const struct matrix_study *matrix, json_t *result) {
     AUTO(values_free) struct values clocks_ghz = {0};
     struct clock_sum all = {0};
@@ -319,6 +335,7 @@ static void record_matrix(struct study *study, struct session *session) {
     if (digest.runs.count)
         record_os_claims(result, session->topology, &matrix->cpus);
     record_distances(matrix, session, &digest, result);
+    record_distance_letters(matrix, session, result);
 }
 
 static void free_matrix(struct study *study) {

@@ -17,6 +17,7 @@ static void (*const views[])(const struct view *view) = {
 static void add_result(const struct view *view, size_t kind) {
     page_begin_section(view->page, kinds[kind].name);
     views[kind](view);
+    add_doubtful_figures(view);
     say_other_cores(view);
     double expected_s = get_number(view->result, "expected_s");
     if (get_flag(view->source->document, "dry_run") && expected_s >= 0)
@@ -139,6 +140,26 @@ static void add_tables_together(const struct view *all, size_t count) {
     all->page->has_joint_table = table_count > 1;
 }
 
+static bool shows_uncertainty(const struct shape *shape) {
+    bool shows = strstr(shape->text, PLUS_MINUS);
+    for (size_t i = 0; i < shape->table.cell_count; i++)
+        shows |= strstr(shape->table.cells[i], PLUS_MINUS) != NULL;
+    return shows || curve_has_errors(&shape->curve);
+}
+
+static void say_what_plus_minus_is(struct page *page) {
+    bool is_needed = false;
+    for (size_t i = 0; i < page->shape_count; i++)
+        is_needed |= shows_uncertainty(page->shapes[i]);
+    page->owner = page->owner_letters = (struct label){""};
+    page_begin_section(page, "uncertainty");
+    if (is_needed)
+        page_say(page, TEXT_NOTE,
+                 "A" PLUS_MINUS " or an error bar is the standard deviation between runs or, for a "
+                 "single run, half the 95%% interval.")
+            ->in_summary = true;
+}
+
 /* A, B ... Z, AA: a macro's name can hold no digits. */
 static struct label letters_of(size_t index) {
     struct label letters = {""};
@@ -148,10 +169,11 @@ static struct label letters_of(size_t index) {
 }
 
 bool page_build(const struct sources *sources, enum unit unit, const char *selection,
-                struct page *page, struct error *error) {
+                struct table_choice choice, struct page *page, struct error *error) {
     bool several = sources->count > 1;
     const struct source *first = &sources->items[0];
     *page = (struct page){
+        .choice = choice,
         .title = make_printable(several ? text_of("ccbench: %zu results", sources->count)
                                         : text_of("ccbench: %s", first->name.text)),
         .is_summary = !several && document_find(first->document, "survey") &&
@@ -169,5 +191,8 @@ bool page_build(const struct sources *sources, enum unit unit, const char *selec
         if (!add_source(all[i], error))
             return false;
     }
-    return !selection || keep_selected(page, selection, error);
+    if (selection && !keep_selected(page, selection, error))
+        return false;
+    say_what_plus_minus_is(page);
+    return true;
 }

@@ -125,8 +125,9 @@ static void add_histogram(const struct view *view) {
             continue;
         struct shape *shape =
             page_add(view->page, SHAPE_HISTOGRAM, "histogram",
-                     "%s: samples of %.0f operation%s each", get_text(view->result, "event"),
-                     get_number(step, "batch"), get_number(step, "batch") == 1 ? "" : "s");
+                     "%s: samples of %.0f operation%s each; the last bar holds all slower ones",
+                     get_text(view->result, "event"), get_number(step, "batch"),
+                     get_number(step, "batch") == 1 ? "" : "s");
         shape->unit = unit_names[view->unit];
         shape->screen_only = true;
         shape->histogram = (struct histogram){.low = low, .width = width};
@@ -215,10 +216,11 @@ void view_event(const struct view *view) {
 }
 
 void view_event_overview(const struct view *view) {
-    page_add(view->page, SHAPE_HEADING, NULL, "All events");
+    page_add(view->page, SHAPE_HEADING, NULL, "All events")->is_overview = true;
+    struct shape *shape = page_add(view->page, SHAPE_TABLE, "overview", "Latency of each event");
+    shape->is_overview = true;
     struct table *table = table_with_columns(
-        page_add(view->page, SHAPE_TABLE, "overview", "Latency of each event"),
-        label_of("event|CPUs|distance|>%s|state seen|notes", unit_names[view->unit]).text);
+        shape, label_of("event|CPUs|distance|>%s|state seen|notes", unit_names[view->unit]).text);
     FOR_EACH_ITEM (result, json_object_get(view->source->document, "results")) {
         if (!has_text(result, "kind", "event"))
             continue;

@@ -32,6 +32,51 @@ static struct label caches_in_words(const json_t *topology) {
     return words;
 }
 
+/* What a reviewer asks of the figures: how many, of what size, and at what clock. */
+static void say_sampling(const struct view *view) {
+    static const char *const keys[] = {"runs", "samples", "batch", "width_bytes", "core_ghz"};
+    enum { RUNS, SAMPLES, BATCH, WIDTH, CLOCK };
+    double ends[COUNT_OF(keys)][2];
+    struct label ranges[COUNT_OF(keys)];
+    AUTO_JSON json_t *records = json_array();
+    FOR_EACH_ITEM (result, json_object_get(view->source->document, "results")) {
+        json_array_extend(records, json_object_get(result, "cells"));
+        if (has_text(result, "kind", "event"))
+            json_array_append(records, result);
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        ends[i][0] = ends[i][1] = NAN;
+        FOR_EACH_ITEM (record, records) {
+            double value = get_number(record, "samples") > 0 ? get_number(record, keys[i]) : NAN;
+            ends[i][0] = fmin(ends[i][0], value);
+            ends[i][1] = fmax(ends[i][1], value);
+        }
+        struct label (*label)(double) = i == CLOCK ? label_of_number : count_label;
+        ranges[i] = label(ends[i][0]);
+        if (!text_equal(ranges[i].text, label(ends[i][1]).text))
+            label_add(&ranges[i], " to ", "%s", label(ends[i][1]).text);
+    }
+    if (isnan(ends[SAMPLES][0]))
+        return;
+    page_say(view->page, TEXT_NOTE,
+             "The latency of an operation rests on %s run%s and %s samples in all, each the mean "
+             "of %s operations on separate lines. "
+             "Operands had %s bytes, and each store was drained inside the timed window. The cores "
+             "ran at %s GHz.",
+             ranges[RUNS].text, ends[RUNS][1] == 1 ? "" : "s", ranges[SAMPLES].text,
+             ranges[BATCH].text, isnan(ends[WIDTH][0]) ? "1 (TAS) or 4" : ranges[WIDTH].text,
+             ranges[CLOCK].text);
+}
+
+static struct label processor_in_words(const json_t *machine) {
+    struct label words =
+        label_of("%s", get_text(machine, "cpu_model")[0] ? get_text(machine, "cpu_model")
+                                                         : "an unnamed processor");
+    if (get_text(machine, "microarchitecture")[0])
+        label_add(&words, ", ", "%s", get_text(machine, "microarchitecture"));
+    return words;
+}
+
 static void say_method(const struct view *view, const json_t *tool) {
     const json_t *machine = view->machine;
     const json_t *timer = json_object_get(machine, "timer");
@@ -50,21 +95,24 @@ static void say_method(const struct view *view, const json_t *tool) {
              "in L1 was subtracted, and the local cost of the operation added back. "
              "Samples and figures that were disturbed were retaken. A figure is the mean of its "
              "samples, or the median of such means where there were several runs.",
-             get_text(tool, "version"),
-             get_text(machine, "cpu_model")[0] ? get_text(machine, "cpu_model")
-                                               : "an unnamed processor",
+             get_text(tool, "version"), processor_in_words(machine).text,
              topology_in_words(json_object_get(machine, "topology")).text, system.text,
              get_text(timer, "name"), label_of_number(get_number(timer, "step_ns")).text);
+    say_sampling(view);
     struct label agreement = agreement_in_words(document_find(view->source->document, "validate"));
     if (agreement.text[0])
         page_say(view->page, TEXT_NOTE, "%s", agreement.text);
 }
 
 void view_machine(const struct view *view) {
-    static const char *const fields[][2] = {
-        {"host", "host"},         {"cpu_model", "processor"}, {"microcode", "microcode"},
-        {"firmware", "firmware"}, {"kernel", "kernel"},       {"hypervisor", "hypervisor"},
-        {"governor", "governor"}};
+    static const char *const fields[][2] = {{"host", "host"},
+                                            {"cpu_model", "processor"},
+                                            {"microarchitecture", "design"},
+                                            {"microcode", "microcode"},
+                                            {"firmware", "firmware"},
+                                            {"kernel", "kernel"},
+                                            {"hypervisor", "hypervisor"},
+                                            {"governor", "governor"}};
     const json_t *tool = json_object_get(view->source->document, "tool");
     const json_t *topology = json_object_get(view->machine, "topology");
     if (!topology && !get_text(view->machine, "kernel")[0])

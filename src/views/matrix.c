@@ -188,6 +188,15 @@ static void say_groups(const struct view *view) {
         page_say(view->page, TEXT_FINDING, "Latency shows no groups: a typical pair takes %s %s.",
                  farthest.text, unit);
     view_fact(view, farthest.text, "matrix farthest");
+    if (get_number(view->result, "step_ns") > 0)
+        page_say(view->page, TEXT_FINDING,
+                 "The values come in steps of %g ns, as from a coarse clock, so nothing smaller "
+                 "can be told apart.",
+                 get_number(view->result, "step_ns"));
+    if (get_flag(view->result, "far_half"))
+        page_say(view->page, TEXT_FINDING,
+                 "One half is as slow inside as crossing, as when a tool keeps its line in the "
+                 "other half's memory.");
     FOR_EACH_ITEM (claim, json_object_get(view->result, "claimed_but_unseen"))
         page_say(view->page, TEXT_FINDING,
                  "The OS claims %.0f groups by %s, but latency shows no such boundaries.",
@@ -238,9 +247,27 @@ static void say_closest(const struct view *view, const char *key, const char *wh
     if (!json_is_object(set))
         return;
     AUTO_FREE char *cpus = ids_text(json_object_get(set, "cpus"));
-    page_say(view->page, TEXT_NOTE, "The %s, at %s %s: taskset -c %s",
-             label_of(what, json_array_size(json_object_get(set, "cpus"))).text,
-             overall_label(view, get_number(set, "latency_ns")).text, unit_names[view->unit], cpus);
+    size_t count = json_array_size(json_object_get(set, "cpus"));
+    page_say(view->page, TEXT_NOTE, "The %s, at %s%s %s: %s %s", label_of(what, count).text,
+             count > 2 ? "a mean over its pairs of " : "",
+             overall_label(view, get_number(set, "latency_ns")).text, unit_names[view->unit],
+             get_flag(view->result, "cpus_are_rows") ? "counting from 0, the file's rows"
+                                                     : "taskset -c",
+             cpus);
+}
+
+static void add_distances(const struct view *view) {
+    const json_t *distances = json_object_get(view->result, "distances");
+    if (!json_array_size(distances))
+        return;
+    struct table *table = table_with_columns(
+        page_add(view->page, SHAPE_TABLE, "distances", "The mean at each distance"),
+        label_of("distance|>ordered pairs|>%s", unit_names[view->unit]).text);
+    FOR_EACH_ITEM (distance, distances) {
+        table_add_cell(table, "%s", get_text(distance, "distance_label"));
+        table_add_cell(table, "%s", count_label(get_number(distance, "pair_count")).text);
+        table_add_cell(table, "%s", latency_label(view, distance).text);
+    }
 }
 
 void view_matrix(const struct view *view) {
@@ -248,7 +275,14 @@ void view_matrix(const struct view *view) {
     size_t size = json_array_size(json_object_get(result, "cpus"));
     const char *quantity = get_flag(result, "imported") ? "Imported one-way ping-pong latency"
                                                         : get_text(result, "event");
-    page_add(view->page, SHAPE_HEADING, NULL, "%s between every pair of %zu CPUs", quantity, size);
+    double cpu_count = get_number(json_object_get(view->machine, "topology"), "cpus");
+    struct label heading =
+        cpu_count > (double)size
+            ? label_of("%s between %zu of the machine's %.0f CPUs", quantity, size, cpu_count)
+            : label_of("%s between every pair of %zu CPUs", quantity, size);
+    if (get_number(result, "number_in_file") > 0)
+        label_add(&heading, " ", "(matrix %.0f of its file)", get_number(result, "number_in_file"));
+    page_add(view->page, SHAPE_HEADING, NULL, "%s", heading.text);
     if (get_flag(result, "imported"))
         page_say(view->page, TEXT_NOTE,
                  "Another tool measured these ping-pong figures, with both sides fighting for the "
@@ -278,6 +312,7 @@ void view_matrix(const struct view *view) {
                  get_number(result, "empty_cells"));
     if (isnan(get_number(result, "farthest_ns")))
         return;
+    add_distances(view);
     say_doubts(view, "distances");
     say_doubtful_pairs(view);
     struct view grouped = view_of_groups(view);

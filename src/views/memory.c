@@ -35,6 +35,27 @@ static struct label level_name(const json_t *level) {
                     get_text(level, "distance_label"));
 }
 
+/* The curve's end includes TLB misses, so memory is summed up by the figure that is to be quoted.
+ */
+static struct label level_in_words(const struct view *view, const json_t *level) {
+    const json_t *quoted = level;
+    FOR_EACH_ITEM (route, json_object_get(view->result, "nodes"))
+        if (has_text(level, "name", "memory") && quoted == level &&
+            get_number(route, "latency_ns") > 0 &&
+            get_number(route, "memory_node") == get_number(view->result, "home") &&
+            has_text(route, "distance",
+                     get_text(level, "distance")[0] ? get_text(level, "distance") : "same_node"))
+            quoted = route;
+    struct label words = label_of("%s %s %s", level_name(level).text,
+                                  latency_label(view, quoted).text, unit_names[view->unit]);
+    if (get_number(level, "bytes") < 0.8 * get_number(level, "reported_bytes"))
+        label_add(&words, " ", "(%s usable of %s)", size_label(level, "bytes").text,
+                  size_label(level, "reported_bytes").text);
+    else if (get_number(level, "bytes") > 0)
+        label_add(&words, " ", "(%s)", size_label(level, "bytes").text);
+    return words;
+}
+
 static void add_levels(const struct view *view) {
     const json_t *result = view->result;
     const char *unit = unit_names[view->unit];
@@ -55,11 +76,7 @@ static void add_levels(const struct view *view) {
             table, "%s",
             marked_label(&in_cycles, level, label_of_number(get_number(level, "latency_cycles")))
                 .text);
-        label_add(&summary, ", ", "%s %s %s%s", level_name(level).text,
-                  latency_label(view, level).text, unit,
-                  get_number(level, "bytes") > 0
-                      ? label_of(" (%s)", size_label(level, "bytes").text).text
-                      : "");
+        label_add(&summary, ", ", "%s", level_in_words(view, level).text);
         view_fact(view, latency_label(view, level).text, "level %s", get_text(level, "name"));
     }
     page_say(view->page, TEXT_FINDING, "Load latency%s: %s.",
@@ -80,6 +97,11 @@ static void add_levels(const struct view *view) {
                  "Conflict misses do not show the L1's ways; the OS reports %s.", reported.text);
 }
 
+static struct label rate_label(const struct view *view, const json_t *route) {
+    return figure_label(view, route, get_number(route, "read_gb_per_s"),
+                        get_number(route, "read_spread_gb_per_s"));
+}
+
 static void say_bandwidth(const struct view *view) {
     const json_t *slowest = NULL;
     const json_t *fastest = NULL;
@@ -94,8 +116,7 @@ static void say_bandwidth(const struct view *view) {
     }
     if (!fastest)
         return;
-    struct label best =
-        marked_label(view, fastest, label_of_number(get_number(fastest, "read_gb_per_s")));
+    struct label best = rate_label(view, fastest);
     struct label uneven = {""};
     if (get_number(slowest, "read_gb_per_s") < 0.85 * get_number(fastest, "read_gb_per_s"))
         uneven = label_of(", but node %.0f at only %s GB/s with %.0f: is a DIMM missing?",
@@ -123,9 +144,7 @@ static void add_nodes(const struct view *view) {
                            ? get_text(route, "skipped")
                            : ids_label(json_object_get(route, "cpus")).text);
         table_add_cell(table, "%s", latency_label(view, route).text);
-        table_add_cell(
-            table, "%s",
-            marked_label(view, route, label_of_number(get_number(route, "read_gb_per_s"))).text);
+        table_add_cell(table, "%s", rate_label(view, route).text);
     }
     say_doubts(view, "nodes");
     if (!get_flag(view->source->document, "dry_run"))

@@ -7,6 +7,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct label measured_label(double value, double uncertainty) {
+    if (!isfinite(value) || !(uncertainty > 0))
+        return label_of_number(value);
+    int most_decimals = (fabs(value) < 999.5) + (fabs(value) < 9.995);
+    int decimals = (int)fmax(0, fmin(most_decimals, ceil(-log10(uncertainty))));
+    if (fabs(value) < 9.5 && decimals == 0)
+        decimals = 1;
+    return label_of("%.*f", decimals, fabs(value) < 0.5 * pow(10, -decimals) ? 0 : value);
+}
+
+/* It is rounded up, so that no figure looks exact. */
+struct label uncertain_label(double value, double uncertainty) {
+    struct label figure = measured_label(value, uncertainty);
+    if (!isfinite(value) || !(uncertainty > 0 && uncertainty < 1e15))
+        return figure;
+    const char *point = strchr(figure.text, '.');
+    int decimals = point ? (int)strspn(point + 1, "0123456789") : 0;
+    double scale = pow(10, decimals);
+    return label_of("%s" PLUS_MINUS "%.*f", figure.text, decimals,
+                    fmax(1, ceil(uncertainty * scale - 1e-3)) / scale);
+}
+
 static char *plain_vtext(const char *format, va_list arguments) {
     char *text = NULL;
     return make_printable(allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text));
@@ -113,6 +135,7 @@ static bool can_draw(const struct axis *axis, double value) {
 void curve_add_point(struct curve *curve, const char *series_name, struct point point) {
     if (!can_draw(&curve->x, point.x) || !can_draw(&curve->y, point.y))
         return;
+    point.error = point.error < 1e15 ? point.error : NAN;
     AUTO_FREE char *name = plain_copy(series_name);
     size_t place = curve->series_count;
     while (place && !text_equal(curve->series[place - 1].name, name))
@@ -123,12 +146,20 @@ void curve_add_point(struct curve *curve, const char *series_name, struct point 
     *APPEND(series->points, series->point_count) = point;
 }
 
+bool curve_has_errors(const struct curve *curve) {
+    for (size_t i = 0; i < curve->series_count; i++)
+        for (size_t j = 0; j < curve->series[i].point_count; j++)
+            if (curve->series[i].points[j].error > 0)
+                return true;
+    return false;
+}
+
 void curve_add_mark(struct curve *curve, const char *name, double x) {
     if (can_draw(&curve->x, x))
         *APPEND(curve->marks, curve->mark_count) = (struct mark){plain_copy(name), x};
 }
 
-static void table_free(struct table *table) {
+void table_free(struct table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         free(table->columns[i].heading);
         free(table->columns[i].group);

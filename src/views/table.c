@@ -1,10 +1,12 @@
 /* The table of operation, state and distance. */
 
 #include "base/memory.h"
+#include "base/parse.h"
 #include "views/view.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 static const char *const reach_order[] = {"same_cpu", "same_core", "shared_l2",  "same_l3",
                                           "other_l3", "same_node", "other_node", "other_package"};
@@ -21,15 +23,70 @@ static void grid_free(struct grid *grid) {
     json_decref(grid->states);
 }
 
-static struct grid grid_of(const json_t *result) {
+/* For an Invalid line, "same node" means the CPU's own memory, which is no distance between cores.
+ */
+static bool is_local_memory(const json_t *cell) {
+    return has_text(cell, "distance", "same_node") && has_text(cell, "state", "invalid");
+}
+
+static const char *column_of(const json_t *cell) {
+    return is_local_memory(cell) && has_text(cell, "distance_label", "same node")
+               ? "local memory"
+               : get_text(cell, "distance_label");
+}
+
+static bool is_listed(const char *list, const char *name) {
+    AUTO_FREE char *names = text_of("%s", list ? list : "all");
+    for (char *rest = names; rest;) {
+        const char *listed = strsep(&rest, ",");
+        if (names_match(listed, name) || names_match(listed, "all"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_chosen(struct table_choice choice, const json_t *cell) {
+    const char *distance = is_local_memory(cell) ? "local_memory"
+                           : has_text(cell, "distance", "other_package")
+                               ? "other_socket"
+                               : get_text(cell, "distance");
+    return is_listed(choice.operations, has_text(cell, "operation", "wait")
+                                            ? "handover"
+                                            : get_text(cell, "operation")) &&
+           is_listed(choice.states, get_text(cell, "state")) &&
+           is_listed(choice.distances, distance);
+}
+
+bool table_choice_check(struct table_choice choice, struct error *error) {
+    static const char *const operations[] = {"load", "store", "cas",     "fai",
+                                             "tas",  "swap",  "handover"};
+    static const char *const states[] = {"modified", "owned", "exclusive", "shared", "invalid"};
+    static const char *const distances[] = {"same_cpu",   "same_core",    "shared_l2",
+                                            "same_l3",    "other_l3",     "same_node",
+                                            "other_node", "other_socket", "local_memory"};
+    bool chosen[COUNT_OF(distances)];
+    return (!choice.operations ||
+            parse_name_set(choice.operations, NAMES(operations, COUNT_OF(operations)), "operation",
+                           chosen, error)) &&
+           (!choice.states || parse_name_set(choice.states, NAMES(states, COUNT_OF(states)),
+                                             "state", chosen, error)) &&
+           (!choice.distances ||
+            parse_name_set(choice.distances, NAMES(distances, COUNT_OF(distances)), "distance",
+                           chosen, error));
+}
+
+static struct grid grid_of(const json_t *result, struct table_choice choice) {
     struct grid grid = {json_object(), json_object(),
                         records_by(json_object_get(result, "cells"), "operation"),
                         records_by(json_object_get(result, "cells"), "state")};
-    for (size_t reach = 0; reach < COUNT_OF(reach_order); reach++)
+    for (size_t reach = 0; reach <= COUNT_OF(reach_order); reach++)
         FOR_EACH_ITEM (cell, json_object_get(result, "cells")) {
-            if (!has_text(cell, "distance", reach_order[reach]))
+            if (!is_chosen(choice, cell) ||
+                (is_local_memory(cell) ? reach < COUNT_OF(reach_order)
+                                       : reach == COUNT_OF(reach_order) ||
+                                             !has_text(cell, "distance", reach_order[reach])))
                 continue;
-            const char *distance = get_text(cell, "distance_label");
+            const char *distance = column_of(cell);
             json_object_set(
                 grid.cells,
                 label_of("%s %s %s", get_text(cell, "operation"), get_text(cell, "state"), distance)
@@ -39,6 +96,29 @@ static struct grid grid_of(const json_t *result) {
                 json_object_set(grid.distances, distance, cell);
         }
     return grid;
+}
+
+/* The first two columns become groups and headings, and the other way round. */
+static void transpose(struct table *table) {
+    struct table turned = {0};
+    bool has_groups = table->column_count > 2 && table->columns[2].group[0];
+    if (has_groups)
+        table_add_column(&turned, "machine", "", COLUMN_TEXT);
+    table_add_column(&turned, "distance", "", COLUMN_TEXT);
+    const char *operation = "";
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        operation = table_cell(table, row, 0)[0] ? table_cell(table, row, 0) : operation;
+        table_add_column(&turned, table_cell(table, row, 1), operation, COLUMN_NUMBER);
+    }
+    for (size_t column = 2; column < table->column_count; column++) {
+        if (has_groups)
+            table_add_cell(&turned, "%s", table->columns[column].group);
+        table_add_cell(&turned, "%s", table->columns[column].heading);
+        for (size_t row = 0; row < table_row_count(table); row++)
+            table_add_cell(&turned, "%s", table_cell(table, row, column));
+    }
+    table_free(table);
+    *table = turned;
 }
 
 static const json_t *cell_at(const struct grid *grid, const char *operation, const char *state,
@@ -99,7 +179,7 @@ static struct shape *add_grid(const struct view *views, size_t count, const char
     struct table *table = table_with_columns(shape, "operation|state");
     table->first_column_groups = true;
     for (size_t i = 0; i < count; i++) {
-        grids[i] = grid_of(views[i].result);
+        grids[i] = grid_of(views[i].result, views->page->choice);
         const char *distance = NULL;
         json_t *any = NULL;
         json_object_foreach (grids[i].distances, distance, any)
@@ -113,20 +193,37 @@ static struct shape *add_grid(const struct view *views, size_t count, const char
     const char *operation = NULL;
     json_t *unused = NULL;
     json_object_foreach (grids->operations, operation, unused)
-        if (operation_count-- > 0)
+        if (views->page->choice.operations || operation_count-- > 0)
             add_rows(table, views, grids, count, operation);
         else
             break;
     for (size_t i = 0; i < count; i++)
         grid_free(&grids[i]);
+    if (!table->cell_count)
+        page_say(views->page, TEXT_NOTE,
+                 "This table has no cell with the chosen operations, states and distances.");
+    if (views->page->choice.is_transposed)
+        transpose(table);
     return shape;
 }
 
 static void say_legend(const struct view *views, size_t count) {
     AUTO_JSON json_t *notes = json_object();
     AUTO_JSON json_t *reasons = json_object();
+    AUTO_JSON json_t *outcomes = json_object();
     for (size_t i = 0; i < count; i++)
         FOR_EACH_ITEM (cell, json_object_get(views[i].result, "cells")) {
+            if (!is_chosen(views->page->choice, cell))
+                continue;
+            if (get_text(cell, "outcome")[0] && !get_text(cell, "skipped")[0]) {
+                struct label what =
+                    label_of("%s %s", spoken_name(get_text(cell, "operation")).text,
+                             has_text(cell, "outcome", "half") ? "succeeds half the time"
+                                                               : get_text(cell, "outcome"));
+                json_t *states = json_object_get(outcomes, make_printable(what.text));
+                put_flag(states ? states : put_object(outcomes, what.text), get_text(cell, "state"),
+                         true);
+            }
             if (get_text(cell, "skipped")[0])
                 put_flag(reasons, get_text(cell, "skipped"), true);
             if (was_in_another_state(cell))
@@ -136,7 +233,7 @@ static void say_legend(const struct view *views, size_t count) {
                              .text,
                          true);
             if (is_doubtful(&views[i], cell))
-                put_flag(notes, "A dagger: a warning applies.", true);
+                put_flag(notes, "A figure marked " DOUBT_MARK " is doubtful.", true);
             if (get_number(cell, "outlying_runs") > 0)
                 put_flag(notes,
                          "Some runs were disturbed, or met the CPUs in another placement, and are "
@@ -146,6 +243,12 @@ static void say_legend(const struct view *views, size_t count) {
     page_say(views->page, TEXT_NOTE,
              "For Invalid lines the distance is to the home node. A write to an Owned or Shared "
              "line upgrades the writer's own copy.");
+    const char *what = NULL;
+    json_t *states = NULL;
+    json_object_foreach (outcomes, what, states) {
+        AUTO_FREE char *joined = keys_joined(states, ", ");
+        put_flag(notes, label_of("%s on %s lines.", what, joined).text, true);
+    }
     AUTO_FREE char *dashes = keys_joined(reasons, "; or ");
     AUTO_FREE char *dash_note = text_of("A dash was not measured: %s.", dashes);
     if (dashes[0])
@@ -276,7 +379,7 @@ static void add_sharers(const struct view *view) {
 
 void view_table(const struct view *view) {
     enum { SUMMARY_OPERATIONS = 3 };
-    AUTO(grid_free) struct grid grid = grid_of(view->result);
+    AUTO(grid_free) struct grid grid = grid_of(view->result, (struct table_choice){0});
     bool is_first = view->result == document_find(view->source->document, "table");
     page_add(view->page, SHAPE_HEADING, NULL,
              view->page->has_joint_table && is_first ? "Pairs and sharers"

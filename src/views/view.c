@@ -18,17 +18,6 @@ double per_ns(const struct view *view, const json_t *record) {
     return isnan(core_ghz) ? get_number(view->result, "core_ghz") : core_ghz;
 }
 
-/* The last digit shown is the first that the uncertainty reaches. */
-struct label measured_label(double value, double uncertainty) {
-    if (!isfinite(value) || !(uncertainty > 0))
-        return label_of_number(value);
-    int most_decimals = (fabs(value) < 999.5) + (fabs(value) < 9.995);
-    int decimals = (int)fmax(0, fmin(most_decimals, ceil(-log10(uncertainty))));
-    if (fabs(value) < 9.5 && decimals == 0)
-        decimals = 1;
-    return label_of("%.*f", decimals, fabs(value) < 0.5 * pow(10, -decimals) ? 0 : value);
-}
-
 /* A figure that is only less precise than was asked shows that in its digits. */
 static bool casts_doubt(const json_t *code) {
     return json_is_string(code) && !text_equal(json_string_value(code), "precision_not_reached");
@@ -58,6 +47,46 @@ void say_doubts(const struct view *view, const char *list) {
         page_say(view->page, TEXT_NOTE,
                  "A figure marked " DOUBT_MARK " is doubtful; see the warning%s %s.",
                  plural(json_object_size(codes)), joined);
+}
+
+static struct label figure_in_words(const json_t *record) {
+    static const char *const names[] = {"event", "lock", "name", "distance_label"};
+    static const char *const counts[] = {"threads", "think_ns",      "sharer_count", "waiter_count",
+                                         "lines",   "spacing_bytes", "cpu_node",     "memory_node"};
+    struct label words =
+        label_of("%s", get_text(record, "event")[0] ? "" : get_text(record, "operation"));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (get_text(record, names[i])[0])
+            label_add(&words, ", ", "%s", get_text(record, names[i]));
+    if (get_number(record, "bytes") > 0)
+        label_add(&words, ", ", "%s", label_of_bytes(get_number(record, "bytes")).text);
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (!isnan(get_number(record, counts[i])))
+            label_add(&words, ", ", "%s %.0f", counts[i], get_number(record, counts[i]));
+    return words;
+}
+
+void add_doubtful_figures(const struct view *view) {
+    struct table *table = NULL;
+    const char *list = NULL;
+    json_t *records = NULL;
+    json_object_foreach ((json_t *)view->result, list, records)
+        FOR_EACH_ITEM (record, records) {
+            struct label codes = {""};
+            FOR_EACH_ITEM (code, json_object_get(record, "doubts"))
+                if (casts_doubt(code) && !get_text(record, "skipped")[0])
+                    label_add(&codes, ", ", "%s", json_string_value(code));
+            if (!codes.text[0])
+                continue;
+            if (!table)
+                table = table_with_columns(page_add(view->page, SHAPE_TABLE, NULL,
+                                                    "Why each figure marked " DOUBT_MARK
+                                                    " is doubtful"),
+                                           "among|figure|warnings");
+            table_add_cell(table, "%s", list);
+            table_add_cell(table, "%s", figure_in_words(record).text);
+            table_add_cell(table, "%s", codes.text);
+        }
 }
 
 void say_skipped(const struct view *view, const char *list) {
@@ -99,7 +128,7 @@ struct point latency_point(const struct view *view, const json_t *record, double
 
 struct label figure_label(const struct view *view, const json_t *record, double value,
                           double uncertainty) {
-    return marked_label(view, record, measured_label(value, uncertainty));
+    return marked_label(view, record, uncertain_label(value, uncertainty));
 }
 
 struct label latency_label(const struct view *view, const json_t *record) {
@@ -186,5 +215,14 @@ void view_fact(const struct view *view, const char *value, const char *name_form
     va_start(arguments, name_format);
     vsnprintf(name, sizeof name, name_format, arguments);
     va_end(arguments);
-    page_add_fact(view->page, label_of("%s %s", view->page->owner_letters.text, name).text, value);
+    const char *letters = view->page->owner_letters.text;
+    const char *sign = isdigit((unsigned char)value[strspn(value, DOUBT_MARK "-")])
+                           ? strstr(value, PLUS_MINUS)
+                           : NULL;
+    AUTO_FREE char *bare =
+        text_of("%.*s", (int)(sign ? (size_t)(sign - value) : strlen(value)), value);
+    page_add_fact(view->page, label_of("%s %s", letters, name).text, bare);
+    if (sign)
+        page_add_fact(view->page, label_of("%s %s uncertainty", letters, name).text,
+                      sign + strlen(PLUS_MINUS));
 }

@@ -33,7 +33,7 @@ class Proof(ProductTest):
         self.write("marked.json", document)
         for form in ("text", "markdown", "html", "latex"):
             text = self.ccbench("report", "marked.json", "--format", form).stdout
-            self.assertRegex(text, r"(†|DoubtMark{})77\.7", form)
+            self.assertRegex(text, r"(†(</a>)?|\?|DoubtMark{})77\.7", form)
         rows = csv.DictReader(self.ccbench("report", "marked.json", "--format", "csv").stdout.splitlines())
         self.assertEqual([row["latency_ns"] for row in rows if "disputed" in row["doubts"]], ["77.7"])
 

@@ -53,7 +53,8 @@ static void read_and_use(const char *text) {
     sources_add(&sources, document, "damaged");
     sources_name(&sources, false);
     AUTO(page_free) struct page page = {0};
-    ASSERT_DONE(page_build(&sources, UNIT_NS, NULL, &page, &error), error);
+    ASSERT_DONE(page_build(&sources, UNIT_NS, NULL, (struct table_choice){0}, &page, &error),
+                error);
     FILE *sink = allocated(fopen("/dev/null", "w"));
     for (size_t format = 0; format < FORMAT_COUNT; format++)
         formats[format].render(&(struct rendering){.out = sink,
@@ -64,7 +65,7 @@ static void read_and_use(const char *text) {
                                                    .is_terminal = true},
                                &error);
     fclose(sink);
-    reduce_to_figures(document);
+    reduce_to_figures(document, true);
     sources_add(&sources, json_incref(document), "again");
     compare_sources(&sources, 0.05, NULL, &(struct slowdown){0}, &error);
 }
@@ -204,7 +205,7 @@ static void add_noisy_machine(struct sources *sources, struct random *random, do
         put_number(result, "latency_ns", tally.value);
         put_number(result, "latency_spread_ns", deviation_of(runs, 5));
     }
-    reduce_to_figures(document);
+    reduce_to_figures(document, true);
     sources_add(sources, document, NULL);
 }
 
