@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
@@ -38,32 +39,69 @@ static const char head[] =
     "width:32rem}.map svg{max-width:42rem}\n"
     "#tip{position:fixed;pointer-events:none;background:var(--ink);color:var(--paper);padding:."
     "2rem .5rem;border-radius:4px;white-space:nowrap;will-change:transform;top:0;left:0}\n"
-    "@media print{body{margin:0;font-size:10pt}figure{overflow:visible}svg,.map "
+    "a{color:inherit}nav{columns:15rem;margin:1rem 0}nav a{display:block;padding:.1rem "
+    "0}.answer{font-weight:600}input{width:5em;font:inherit}output{display:block}\n"
+    "td.number{white-space:nowrap}td:first-child,th:first-child{position:sticky;left:0;background:"
+    "var(--paper)}.more{display:none}.wide .more{display:block}\n"
+    "figcaption{position:sticky;left:0}.cells{touch-action:pinch-zoom}\n"
+    "@media "
+    "print{nav,.pair{display:none}body{margin:0;font-size:10pt}figure{overflow:visible}svg,.map "
     "svg{max-width:11cm}#tip{display:none}}\n</style>\n";
 
 /* The values are looked up from the pointer's place, so the cells need no elements of their own. */
 static const char tail[] =
     "<div id=\"tip\" hidden></div>\n<script>\nconst tip = document.getElementById('tip');\n"
+    "addEventListener('scroll', () => tip.hidden = true);\n"
+    "const markWide = () => document.querySelectorAll('figure').forEach(one => "
+    "one.classList.toggle('wide', one.scrollWidth > one.clientWidth + 1));\n"
+    "addEventListener('resize', markWide);\nmarkWide();\n"
     "for (const figure of document.querySelectorAll('.map')) {\n"
     "  const cells = figure.querySelector('.cells'), data = "
     "JSON.parse(figure.querySelector('script').textContent);\n"
-    "  const size = data.cpus.length, at = (offset, side) => Math.max(0, Math.min(size - 1, "
-    "Math.floor(offset / side * size)));\n"
-    "  cells.addEventListener('pointerleave', () => tip.hidden = true);\n"
-    "  cells.addEventListener('pointermove', event => {\n"
+    "  const fields = [...figure.querySelectorAll('input')], answer = "
+    "figure.querySelector('output');\n"
+    "  const size = data.cpus.length, within = place => Math.max(0, Math.min(size - 1, "
+    "Math.floor(place)));\n"
+    "  const places = () => fields.map(field => field.value === '' ? -1 : "
+    "data.cpus.indexOf(Number(field.value)));\n"
+    "  const words = (row, column) => {\n"
+    "    const value = data.values[row * size + column];\n"
+    "    return `${data.rows} ${data.cpus[row]}, ${data.columns} ${data.cpus[column]}: ${value === "
+    "null ? 'no figure' : value + ' ' + data.unit}`;\n  };\n"
+    "  const say = () => answer.textContent = places().includes(-1) ? 'Give two CPUs of this map.' "
+    ": words(...places());\n"
+    "  const choose = (...pair) => { pair.forEach((place, i) => fields[i].value = "
+    "data.cpus[within(place)]); say(); };\n"
+    "  const under = event => {\n"
     "    const point = new DOMPoint(event.clientX, "
     "event.clientY).matrixTransform(cells.getScreenCTM().inverse()), box = cells.getBBox();\n"
-    "    const row = at(point.y - box.y, box.height), column = at(point.x - box.x, box.width), "
-    "value = data.values[row * size + column];\n"
-    "    tip.textContent = `${data.rows} ${data.cpus[row]}, ${data.columns} ${data.cpus[column]}: "
-    "${value === null ? 'no figure' : value + ' ' + data.unit}`;\n"
+    "    return [within((point.y - box.y) / box.height * size), within((point.x - box.x) / "
+    "box.width * size)];\n  };\n"
+    "  fields.forEach(field => field.addEventListener('input', say));\n"
+    "  choose(0, 1);\n"
+    "  figure.querySelector('svg').addEventListener('keydown', event => {\n"
+    "    const move = {ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, "
+    "1]}[event.key];\n"
+    "    if (move) { event.preventDefault(); choose(...places().map((place, i) => place + "
+    "move[i])); }\n  });\n"
+    "  cells.addEventListener('pointerdown', event => choose(...under(event)));\n"
+    "  cells.addEventListener('pointerleave', () => tip.hidden = true);\n"
+    "  cells.addEventListener('pointermove', event => {\n"
+    "    tip.textContent = words(...under(event));\n"
     "    tip.hidden = false;\n"
-    "    tip.style.transform = `translate(${Math.min(event.clientX + 12, innerWidth - "
-    "tip.offsetWidth - 20)}px, ${event.clientY + 16}px)`;\n"
+    "    tip.style.transform = `translate(${Math.max(0, Math.min(event.clientX + 12, innerWidth - "
+    "tip.offsetWidth - 20))}px, ${Math.min(event.clientY + 16, innerHeight - "
+    "tip.offsetHeight)}px)`;\n"
     "  });\n}\n</script>\n</body></html>\n";
 
 static void write_element(FILE *out, const char *tag, const char *attributes, const char *text) {
     fprintf(out, "<%s%s>", tag, attributes);
+    for (const char *mark; !text_equal(tag, "title") && (mark = strstr(text, DOUBT_MARK));
+         text = mark + strlen(DOUBT_MARK)) {
+        AUTO_FREE char *before = text_of("%.*s", (int)(mark - text), text);
+        write_xml_text(out, before);
+        fputs("<a href=\"#warnings\" title=\"doubtful: see the warnings\">" DOUBT_MARK "</a>", out);
+    }
     write_xml_text(out, text);
     fprintf(out, "</%s>", tag);
 }
@@ -121,13 +159,23 @@ static void write_hover_data(FILE *out, const struct shape *shape) {
     fputs("]}</script>", out);
 }
 
-static void draw_figure(FILE *out, const struct shape *shape) {
+static void draw_figure(FILE *out, const struct shape *shape, size_t number) {
     fputs(shape->kind == SHAPE_HEAT_MAP ? "<figure class=\"map\">" : "<figure>", out);
-    write_element(out, "figcaption", "", shape->text);
-    if (!is_figure(shape))
+    write_element(out, "figcaption", label_of(" id=\"caption%zu\"", number).text, shape->text);
+    if (shape->kind == SHAPE_HEAT_MAP)
+        fprintf(out,
+                "<p class=\"pair\"><label>%s <input inputmode=\"numeric\"></label> <label>%s "
+                "<input inputmode=\"numeric\"></label><output></output>"
+                "<span class=\"note\">Type two CPUs, touch the map, or move over it with the arrow "
+                "keys.</span></p>",
+                shape->heat_map.row_role, shape->heat_map.column_role);
+    if (!is_figure(shape)) {
+        fputs("<p class=\"more note\">Scroll sideways for more columns.</p>", out);
         draw_table(out, &shape->table);
-    else {
-        fprintf(out, "<svg role=\"img\" viewBox=\"0 0 %g %g\" %s>\n", FIGURE_WIDTH_PT,
+    } else {
+        fprintf(out,
+                "<svg role=\"img\" aria-labelledby=\"caption%zu\"%s viewBox=\"0 0 %g %g\" %s>\n",
+                number, shape->kind == SHAPE_HEAT_MAP ? " tabindex=\"0\"" : "", FIGURE_WIDTH_PT,
                 figure_height_pt(shape), SVG_TEXT_STYLE);
         draw_svg_figure(out, shape);
         fputs("</svg>", out);
@@ -155,18 +203,47 @@ static void draw_all_of_role(FILE *out, const struct page *page, enum text_role 
         fputs("</ul>\n", out);
 }
 
-static void draw_body(FILE *out, const struct page *page, bool of_machine) {
+/* The page's parts, in order. */
+enum part { PART_OVERVIEW, PART_RESULTS, PART_MACHINE, PART_COUNT };
+
+static bool is_in(const struct shape *shape, enum part part) {
+    return !shape->summary_only && !shape->svg_only &&
+           part == (shape->is_overview || text_equal(shape->name.text, "uncertainty")
+                        ? PART_OVERVIEW
+                    : text_equal(shape->name.text, "machine") ? PART_MACHINE
+                                                              : PART_RESULTS);
+}
+
+static void draw_contents(FILE *out, const struct page *page) {
+    fputs("<nav aria-label=\"Contents\">\n", out);
+    for (enum part part = PART_RESULTS; part < PART_COUNT; part++)
+        for (size_t i = 0; i < page->shape_count; i++) {
+            const struct shape *shape = page->shapes[i];
+            if (shape->kind != SHAPE_HEADING || !is_in(shape, part))
+                continue;
+            bool is_event = text_equal(shape->name.text, "event") && !shape->owner_letters.text[0];
+            fprintf(out, "<a href=\"#section%zu\">", i);
+            AUTO_FREE char *name =
+                text_of("%.*s", (int)strcspn(shape->text, is_event ? ":" : ""), shape->text);
+            write_xml_text(out, name);
+            fputs("</a>\n", out);
+        }
+    fputs("</nav>\n", out);
+}
+
+static void draw_body(FILE *out, const struct page *page, enum part part) {
     for (size_t i = 0; i < page->shape_count; i++) {
         const struct shape *shape = page->shapes[i];
-        if (shape->summary_only || shape->svg_only ||
-            text_equal(shape->name.text, "machine") != of_machine)
+        if (!is_in(shape, part) || is_warning(shape))
             continue;
         if (shape->kind == SHAPE_HEADING)
-            write_element(out, "h2", "", shape->text);
-        else if (shape->kind == SHAPE_TEXT && shape->role == TEXT_NOTE)
-            write_element(out, "p", " class=\"note\"", shape->text);
+            write_element(out, "h2", label_of(" id=\"section%zu\"", i).text, shape->text);
+        else if (shape->kind == SHAPE_TEXT)
+            write_element(out, "p",
+                          shape->role == TEXT_NOTE ? " class=\"note\"" : " class=\"answer\"",
+                          shape->text);
         else if (shape->kind == SHAPE_TABLE || is_figure(shape))
-            draw_figure(out, shape);
+            draw_figure(out, shape, i);
         else
             continue;
         fputc('\n', out);
@@ -181,18 +258,27 @@ bool render_html(const struct rendering *rendering, struct error *error) {
     write_element(out, "title", "", page->title);
     fputs("</head><body>\n", out);
     write_element(out, "h1", "", page->title);
-    draw_all_of_role(out, page, TEXT_FINDING);
     size_t warnings = 0;
-    for (size_t i = 0; i < page->shape_count; i++)
+    size_t headings = 0;
+    bool has_overview = false;
+    for (size_t i = 0; i < page->shape_count; i++) {
         warnings += is_warning(page->shapes[i]);
+        headings += page->shapes[i]->kind == SHAPE_HEADING;
+        has_overview |= page->shapes[i]->is_overview;
+    }
+    if (!has_overview)
+        draw_all_of_role(out, page, TEXT_FINDING);
     if (warnings)
         fprintf(out,
                 "<p class=\"warning\">Read the <a href=\"#warnings\" style=\"color:inherit\">%zu "
                 "warning%s</a> before you rely on these figures.</p>\n",
                 warnings, plural(warnings));
-    draw_body(out, page, false);
+    draw_body(out, page, PART_OVERVIEW);
+    if (headings > 2)
+        draw_contents(out, page);
+    draw_body(out, page, PART_RESULTS);
     draw_all_of_role(out, page, TEXT_WARNING);
-    draw_body(out, page, true);
+    draw_body(out, page, PART_MACHINE);
     fputs(tail, out);
     return true;
 }

@@ -77,6 +77,44 @@ class Documents(ProductTest):
             requests = [event["params"]["request"]["url"] for event in browser.events if event.get("method") == "Network.requestWillBeSent"]
             self.assertEqual([url for url in requests if not url.startswith("data:")], [f"file://{self.path('page.html')}"])
 
+    def test_a_phone_answers_for_any_pair(self):
+        browser = Browser(self.folder)
+        self.addCleanup(browser.close)
+        name = self.simulated("32.json", server(2, 2, 4, 2), "survey --budget 20")
+        matrix = next(result for result in self.document("report", name)["results"] if result["kind"] == "matrix")
+        self.ccbench("report", name, "--output", "page.html")
+        browser.call("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=True)
+        browser.open(self.path("page.html"))
+
+        def assert_answer(row, column):
+            holder, requester, value = re.fullmatch(r"\D+(\d+), \D+(\d+): ([\d.]+) ns", browser.evaluate("document.querySelector('output').textContent")).groups()
+            self.assertEqual((int(holder), int(requester)), (matrix["cpus"][row], matrix["cpus"][column]))
+            self.assertAlmostEqual(float(value) / matrix["latency_ns"][row][column], 1, delta=0.006)
+
+        for field, place in enumerate((2, 11)):
+            browser.evaluate(f"(f => (f.focus(), f.select()))(document.querySelectorAll('input')[{field}])")
+            browser.call("Input.insertText", text=str(matrix["cpus"][place]))
+        assert_answer(2, 11)
+        browser.evaluate("document.querySelector('.map svg').focus()")
+        browser.call("Input.dispatchKeyEvent", type="keyDown", key="ArrowDown")
+        assert_answer(3, 11)
+        x, y = browser.evaluate("(c => (c.scrollIntoView({block: 'center'}), c = c.getBoundingClientRect(), [c.right - 4, c.top + 4]))(document.querySelector('.cells'))")
+        browser.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        assert_answer(0, -1)
+        self.assertEqual(browser.evaluate("document.documentElement.scrollWidth"), 390)
+        self.assertTrue(browser.evaluate("document.querySelector('.wide .more').offsetHeight > 0"))
+        self.assertTrue(browser.evaluate("(all => all.length > 4 && all.every(a => document.querySelector(a.hash)))([...document.querySelectorAll('nav a')])"))
+        self.assertTrue(browser.evaluate("[...document.querySelectorAll('svg[role]')].every(s => document.getElementById(s.getAttribute('aria-labelledby')).textContent)"))
+
+    def test_a_two_socket_table_fits_one_column(self):
+        name = self.simulated("32.json", server(2, 2, 4, 2), "survey --budget 20")
+        self.ccbench("report", name, "--operations", "load,cas", "--distances", "same_l3,other_l3,other_socket", "--output", "results.tex")
+        self.write("paper.tex", r"\documentclass[twocolumn]{article}\usepackage{booktabs,pgfplots}\input{results.tex}\begin{document}"
+                   r"\noindent\ccbenchMachine\par\renewcommand{\ccbenchFit}[1]{#1}\noindent{\footnotesize\ccbenchTableGrid}\par 1\ccbenchDoubtMark\end{document}")
+        self.assertIn("socket", self.compile("paper"))
+        self.assertEqual(re.findall("Overfull.*", self.shell("cat", "paper.log").stdout), [])
+        self.assertNotIn("Type 3", self.shell("pdffonts", "paper.pdf").stdout)
+
     def compile(self, name):
         self.shell("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", f"{name}.tex")
         return self.shell("pdftotext", f"{name}.pdf", "-").stdout
