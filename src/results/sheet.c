@@ -121,7 +121,8 @@ static char *table_of(const char *text) {
         return copy;
     end[1] = '\0';
     for (char *at = copy; at < start + strlen("<< EOD"); at++)
-        *at = strchr("\r\n", *at) ? *at : ' ';
+        if (!strchr("\r\n", *at))
+            *at = ' ';
     return copy;
 }
 

@@ -72,6 +72,8 @@ class Documents(ProductTest):
             row, column, value = re.fullmatch(r"\D+(\d+), \D+(\d+): ([\d.]+) ns", browser.evaluate("tip.hidden ? '' : tip.textContent")).groups()
             self.assertEqual(int(row), matrix["cpus"][0])
             self.assertAlmostEqual(float(value) / matrix["latency_ns"][0][matrix["cpus"].index(int(column))], 1, delta=0.006)
+            browser.evaluate("scrollTo(0, 0), dispatchEvent(new Event('scroll'))")
+            self.assertTrue(browser.evaluate("tip.hidden || !scrollY && document.querySelector('.cells').getBoundingClientRect().top < innerHeight"))
             methods = [event.get("method") for event in browser.events]
             self.assertFalse({"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening"} & set(methods))
             requests = [event["params"]["request"]["url"] for event in browser.events if event.get("method") == "Network.requestWillBeSent"]

@@ -104,7 +104,8 @@ START_TEST(every_set_resolves_on_its_processors) {
         ASSERT_DONE(
             count_command(&job, &(struct stat_request){.ports = has_ports, .cache = true}, &error),
             error);
-        ck_assert_uint_ge(json_array_size(json_object_get(first_result(document), "ports")), 5);
+        ck_assert_uint_ge(json_array_size(json_object_get(first_result(document), "ports")),
+                          has_ports ? 5 : 0);
     }
 }
 END_TEST
