@@ -87,6 +87,18 @@ static void add_up(struct tally *tally) {
         tally->doubts |= doubt_if(2 * doubted[doubt] >= count, doubt);
 }
 
+/* A retake stands in for an earlier reading. Even if it was no better, it is not another run. */
+static void drop_surplus(struct tally *tally) {
+    size_t surplus =
+        tally->runs ? tally->values.count - min_size(tally->values.count, tally->runs) : 0;
+    tally->values.count -= surplus;
+    for (size_t i = 0; i < tally->values.count; i++) {
+        tally->readings[i] = tally->readings[i + surplus];
+        tally->values.items[i] = tally->values.items[i + surplus];
+    }
+    tally->value = values_median(&tally->values);
+}
+
 struct tally tally_of(const struct figure *figure, const struct session *session, size_t which) {
     const struct reading *end = figure->readings + figure->reading_count;
     size_t placement = figure->reading_count && figure_has_pair(figure)
@@ -107,6 +119,7 @@ struct tally tally_of(const struct figure *figure, const struct session *session
         values_add(&tally.values, reading->values[which]);
     }
     drop_outvoted(&tally);
+    drop_surplus(&tally);
     add_up(&tally);
     tally.doubts |=
         doubt_if(best == ELSEWHERE || best == ELSEWHERE_AND_DISTURBED, DOUBT_CPUS_MOVED);

@@ -87,6 +87,18 @@ START_TEST(a_clean_take_outweighs_any_disturbed_ones) {
 }
 END_TEST
 
+START_TEST(a_retake_is_not_another_run) {
+    doubt_set busy = doubt_if(true, DOUBT_BUSY_CPU);
+    struct reading readings[] = {READING(40, 1, 3, .doubts = busy),
+                                 READING(41, 1, 3, .doubts = busy),
+                                 READING(44, 1, 3, .doubts = busy)};
+    AUTO(tally_free)
+    struct tally tally = tally_of(
+        &(struct figure){.readings = readings, .reading_count = 3, .run_count = 1}, NULL, 0);
+    ck_assert(tally.values.count == 1 && tally.value == 44 && tally.samples == readings[2].samples);
+}
+END_TEST
+
 START_TEST(percentiles_are_those_of_the_samples) {
     double ticks[1001];
     for (size_t i = 0; i < COUNT_OF(ticks); i++)
@@ -158,6 +170,7 @@ void add_statistic_tests(TCase *tests) {
     tcase_add_test(tests, a_cell_is_surer_than_each_of_its_pairs);
     tcase_add_test(tests, an_outvoted_run_is_in_no_statistic);
     tcase_add_test(tests, a_clean_take_outweighs_any_disturbed_ones);
+    tcase_add_test(tests, a_retake_is_not_another_run);
     tcase_add_test(tests, percentiles_are_those_of_the_samples);
     tcase_add_test(tests, percentiles_are_of_all_the_runs);
     tcase_add_test(tests, contention_has_known_rates_shares_and_percentiles);
