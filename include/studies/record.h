@@ -47,3 +47,7 @@ doubt_set doubts_of_home(const struct topology *topology, int home);
 
 /* For a result that says its lines are homed at this CPU. */
 void warn_of_other_home(json_t *result, const struct topology *topology, int holder);
+
+/* The 95% interval of the figure's first value, within a run. */
+void record_interval(json_t *record, const struct session *session, const char *key,
+                     const struct figure *figure);

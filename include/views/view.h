@@ -45,6 +45,9 @@ void say_skipped(const struct view *view, const char *list);
 /* Says what the cores were doing that had no part in the result's figures. */
 void say_other_cores(const struct view *view);
 
+/* The spread between runs where there is one, and else half the interval. */
+double uncertainty_of(const json_t *record, const char *spread_key, const char *interval_key);
+
 /* A point of a curve, at the record's latency in the view's unit. */
 struct point latency_point(const struct view *view, const json_t *record, double x);
 

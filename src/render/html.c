@@ -43,6 +43,7 @@ static const char head[] =
     "0}.answer{font-weight:600}input{width:5em;font:inherit}output{display:block}\n"
     "td.number{white-space:nowrap}td:first-child,th:first-child{position:sticky;left:0;background:"
     "var(--paper)}.more{display:none}.wide .more{display:block}\n"
+    ".two tr>:nth-child(2){position:sticky;left:var(--first);background:var(--paper)}\n"
     "figcaption{position:sticky;left:0}.cells{touch-action:pinch-zoom}\n"
     "@media "
     "print{nav,.pair{display:none}body{margin:0;font-size:10pt}figure{overflow:visible}svg,.map "
@@ -53,6 +54,8 @@ static const char tail[] =
     "<div id=\"tip\" hidden></div>\n<script>\nconst tip = document.getElementById('tip');\n"
     "const markWide = () => document.querySelectorAll('figure').forEach(one => "
     "one.classList.toggle('wide', one.scrollWidth > one.clientWidth + 1));\n"
+    "document.querySelectorAll('.two').forEach(table => table.style.setProperty('--first', "
+    "table.rows[0].cells[0].offsetWidth + 'px'));\n"
     "addEventListener('resize', markWide);\nmarkWide();\n"
     "for (const figure of document.querySelectorAll('.map')) {\n"
     "  const cells = figure.querySelector('.cells'), data = "
@@ -116,7 +119,12 @@ static void draw_table(FILE *out, const struct table *table) {
                                           [COLUMN_NUMBER] = " class=\"number\"",
                                           [COLUMN_CODE] = " class=\"code\"",
                                           [COLUMN_BAR] = " class=\"bar\""};
-    fputs("<table><thead><tr>", out);
+    /* Where two columns name a row, both stay in view. */
+    bool has_two_names = table->column_count > 2 && table->first_column_groups &&
+                         table->columns[1].style == COLUMN_TEXT &&
+                         table->columns[2].style == COLUMN_NUMBER;
+    fprintf(out, "<table%s><thead><tr>",
+            has_two_names && !table_has_groups(table) ? " class=\"two\"" : "");
     for (size_t i = 0; table_has_groups(table) && i < table->column_count;
          i += group_span(table, i))
         write_element(out, "th", label_of(" colspan=\"%zu\"", group_span(table, i)).text,

@@ -72,7 +72,7 @@ struct pen {
 /* Where the legend's next entry starts. `next` moves on past it. */
 static struct pen legend_place(struct pen *next, const char *name, double key_pt) {
     enum { LEFT_PT = 12 };
-    double width_pt = key_pt + 5;
+    double width_pt = key_pt + 8;
     for (const char *letter = name; *letter; letter++)
         width_pt += isupper((unsigned char)*letter) ? 5.2 : 3.8;
     if (!next->x || (next->x > LEFT_PT && next->x + width_pt > FIGURE_WIDTH_PT))

@@ -131,6 +131,12 @@ void record_latency(json_t *result, json_t *record, const struct session *sessio
     put_count(record, "retaken", tally->retaken);
 }
 
+void record_interval(json_t *record, const struct session *session, const char *key,
+                     const struct figure *figure) {
+    AUTO(tally_free) struct tally tally = tally_of(figure, session, 0);
+    put_range(record, key, tally.value - tally.half_interval, tally.value + tally.half_interval);
+}
+
 void record_waiters(json_t *record, const struct measurement *measurement) {
     if (!isnan(measurement->lead_ns))
         put_number(record, "first_waiter_ns", measurement->latency_ns - measurement->lead_ns);

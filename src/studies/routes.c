@@ -5,6 +5,7 @@
 #include "machine/pairs.h"
 #include "machine/placement.h"
 #include "machine/region.h"
+#include "stats/summary.h"
 #include "studies/schedule.h"
 
 #include <math.h>
@@ -59,7 +60,7 @@ static bool take_flow(struct figure *figure, struct session *session, struct rea
     }
     traffic.duration_ticks = slice_ticks;
     struct slices slices = {0};
-    double bytes_per_tick = 0;
+    AUTO(values_free) struct values rates_gb_per_s = {0};
     double loads_per_tick = 0;
     while (slices_go_on(&slices, SLICES)) {
         double start_s = session_elapsed_s(session);
@@ -67,10 +68,11 @@ static bool take_flow(struct figure *figure, struct session *session, struct rea
             return false;
         if (!slices_keep(&slices, session, start_s, traffic.lost_ticks > 0.1 * slice_ticks))
             continue;
-        bytes_per_tick += traffic.bytes_per_tick;
+        values_add(&rates_gb_per_s, traffic.bytes_per_tick * engine->timer.ticks_per_ns);
         loads_per_tick += routes->is_loaded ? 1 / traffic.chase_ticks : 0;
     }
-    reading->values[0] = bytes_per_tick * engine->timer.ticks_per_ns / (double)slices.clean;
+    reading->values[0] = mean_of(rates_gb_per_s.items, rates_gb_per_s.count);
+    reading->half_interval = half_interval_of(rates_gb_per_s.items, rates_gb_per_s.count);
     reading->values[1] = (double)slices.clean / loads_per_tick / engine->timer.ticks_per_ns;
     reading->doubts =
         slices_doubts(&slices, SLICES) | doubts_of_home(session->topology, route->memory_node);
@@ -232,6 +234,9 @@ void routes_record(const struct routes *routes, const struct session *session, j
             put_id(record, "pause_cycles",
                    route->cpus.count > 1 ? (int)route->pause_cycles : ABSENT);
         record_figure(result, record, session, "read", "gb_per_s", &route->flow, 0);
+        record_interval(record, session, "read_interval_gb_per_s", &route->flow);
+        if (!routes->is_loaded)
+            record_interval(record, session, "interval_ns", &route->idle);
         record_figure(result, record, session, "latency", "ns",
                       routes->is_loaded ? &route->flow : &route->idle, routes->is_loaded);
     }

@@ -208,6 +208,7 @@ bool take_point(const struct sweep_point *point, const struct sweep *sweep, size
                               .contenders = contenders + contest.writer_count};
     struct counts *counts = reading->detail = counts_new(counted.thread_count);
     struct slices slices = {0};
+    AUTO(values_free) struct values rates_per_s = {0};
     double elapsed_ticks = 0;
     double writes = contest.writer_count ? 0 : NAN;
     while (
@@ -220,7 +221,10 @@ bool take_point(const struct sweep_point *point, const struct sweep *sweep, size
             return false;
         if (!slices_keep(&slices, session, start_s, was_descheduled(&contest, ticks_per_ns)))
             continue;
+        double before = counts->operations;
         add_contest(counts, &counted);
+        values_add(&rates_per_s,
+                   (counts->operations - before) / span_ticks(&contest) * ticks_per_ns * 1e9);
         for (size_t i = 0; i < contest.writer_count; i++)
             writes += (double)contenders[i].operations;
         elapsed_ticks += span_ticks(&contest);
@@ -228,6 +232,7 @@ bool take_point(const struct sweep_point *point, const struct sweep *sweep, size
     }
     reading->values[0] = counts->operations / elapsed_ticks * ticks_per_ns * 1e9;
     reading->values[1] = writes / elapsed_ticks * ticks_per_ns * 1e9;
+    reading->half_interval = half_interval_of(rates_per_s.items, rates_per_s.count);
     reading->doubts = slices_doubts(&slices, lines);
     return true;
 }
@@ -288,6 +293,7 @@ void record_point(json_t *result, json_t *record, const struct session *session,
         record_counts(point, &tally, record);
     }
     record_tally(result, record, session, "ops", "per_s", &tally);
+    record_interval(record, session, "ops_interval_per_s", &point->figure);
     AUTO(values_free) struct values writes = {0};
     for (size_t i = 0; i < tally.values.count; i++)
         values_add(&writes, tally.readings[i]->values[1]);

@@ -99,7 +99,7 @@ static void add_levels(const struct view *view) {
 
 static struct label rate_label(const struct view *view, const json_t *route) {
     return figure_label(view, route, get_number(route, "read_gb_per_s"),
-                        get_number(route, "read_spread_gb_per_s"));
+                        uncertainty_of(route, "read_spread_gb_per_s", "read_interval_gb_per_s"));
 }
 
 static void say_bandwidth(const struct view *view) {

@@ -15,14 +15,14 @@ void say_sweep(const struct view *view, const char *what_is_homed) {
              what_is_homed, get_number(result, "home"));
 }
 
-struct label millions_label(const struct view *view, const json_t *point) {
-    return figure_label(view, point, get_number(point, "ops_per_s") / 1e6,
-                        get_number(point, "ops_spread_per_s") / 1e6);
-}
-
 struct point millions_point(const struct view *view, const json_t *point, double x) {
     return (struct point){x, get_number(point, "ops_per_s") / 1e6, is_doubtful(view, point),
-                          get_number(point, "ops_spread_per_s") / 1e6};
+                          uncertainty_of(point, "ops_spread_per_s", "ops_interval_per_s") / 1e6};
+}
+
+struct label millions_label(const struct view *view, const json_t *point) {
+    struct point millions = millions_point(view, point, 0);
+    return figure_label(view, point, millions.y, millions.error);
 }
 
 static struct label shares_label(const json_t *point) {

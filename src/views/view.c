@@ -111,19 +111,18 @@ void say_other_cores(const struct view *view) {
         page_say(view->page, TEXT_NOTE, "The cores with no part in a figure were left idle.");
 }
 
-/* The spread between runs where there is one, and else half the interval. */
-static double uncertainty_ns(const json_t *record) {
-    double spread_ns = get_number(record, "latency_spread_ns");
-    return isnan(spread_ns) ? (get_number_at(record, "interval_ns", 1) -
-                               get_number_at(record, "interval_ns", 0)) /
-                                  2
-                            : spread_ns;
+double uncertainty_of(const json_t *record, const char *spread_key, const char *interval_key) {
+    double spread = get_number(record, spread_key);
+    return isnan(spread)
+               ? (get_number_at(record, interval_key, 1) - get_number_at(record, interval_key, 0)) /
+                     2
+               : spread;
 }
 
 struct point latency_point(const struct view *view, const json_t *record, double x) {
     double scale = per_ns(view, record);
     return (struct point){x, get_number(record, "latency_ns") * scale, is_doubtful(view, record),
-                          uncertainty_ns(record) * scale};
+                          uncertainty_of(record, "latency_spread_ns", "interval_ns") * scale};
 }
 
 struct label figure_label(const struct view *view, const json_t *record, double value,

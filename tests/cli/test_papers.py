@@ -39,6 +39,14 @@ class Uncertainty(ProductTest):
     def test_one_run_shows_half_its_interval(self):
         self.assertIn("25.3 ±0.2", self.ccbench("report", self.with_a_known_cell(latency_spread_ns=None)).stdout)
 
+    def test_one_run_of_throughput_has_an_interval(self):
+        name = self.simulated("one.json", server(1, 1, 2, 1), "contend --operations fai --threads 2")
+        document = self.document("report", name)
+        point, = part(document, "contend")["points"]
+        self.assertAlmostEqual(sum(point["ops_interval_per_s"]) / 2 / point["ops_per_s"], 1, delta=1e-4)
+        point.update(ops_per_s=31.4e6, ops_interval_per_s=[31.1e6, 31.7e6])
+        self.assertIn("31.4 ±0.3", self.ccbench("report", self.write("one.json", document)).stdout)
+
     def test_a_macro_is_still_a_bare_number(self):
         text = self.ccbench("report", self.with_a_known_cell(), "--format", "latex").stdout
         self.assertIn(r"\ccbenchLoadModifiedSameLThree}{25.3}", text)

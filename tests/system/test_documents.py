@@ -104,6 +104,7 @@ class Documents(ProductTest):
         browser.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
         assert_answer(0, -1)
         self.assertEqual(browser.evaluate("document.documentElement.scrollWidth"), 390)
+        self.assertTrue(browser.evaluate("(t => (t.parentNode.scrollLeft = 999, t.rows[1].cells[1].getBoundingClientRect().left > 50))(document.querySelector('.two'))"))
         self.assertTrue(browser.evaluate("document.querySelector('.wide .more').offsetHeight > 0"))
         self.assertTrue(browser.evaluate("(all => all.length > 4 && all.every(a => document.querySelector(a.hash)))([...document.querySelectorAll('nav a')])"))
         self.assertTrue(browser.evaluate("[...document.querySelectorAll('svg[role]')].every(s => document.getElementById(s.getAttribute('aria-labelledby')).textContent)"))
