@@ -199,6 +199,16 @@ static void record_level(const struct memory_curve *curve, const struct session 
     }
     record_tally(result, record, session, "latency", "ns", &tally);
     put_number(record, "latency_cycles", tally.value * get_number(result, "core_ghz"));
+    /* A level's interval is that of the points on its plateau. */
+    AUTO(values_free) struct values points_ns = {0};
+    for (size_t i = level->plateau.first; i <= level->plateau.last; i++) {
+        double point_ns =
+            get_number(json_array_get(json_object_get(result, "points"), i), "latency_ns");
+        if (point_ns > 0)
+            values_add(&points_ns, point_ns);
+    }
+    double half_ns = half_interval_of(points_ns.items, points_ns.count);
+    put_range(record, "interval_ns", tally.value - half_ns, tally.value + half_ns);
 }
 
 void curve_record(const struct memory_curve *curve, const struct session *session, json_t *result) {
@@ -210,6 +220,7 @@ void curve_record(const struct memory_curve *curve, const struct session *sessio
         json_t *record = append_object(points);
         put_count(record, "bytes", point->bytes);
         record_tally(result, record, session, "latency", "ns", &tally);
+        record_interval(record, session, "interval_ns", &point->figure);
         put_number(record, "latency_cycles", tally.value * tally.core_ghz);
         if (tally.values.count)
             values_add(&clocks_ghz, tally.core_ghz);

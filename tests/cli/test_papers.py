@@ -47,6 +47,12 @@ class Uncertainty(ProductTest):
         point.update(ops_per_s=31.4e6, ops_interval_per_s=[31.1e6, 31.7e6])
         self.assertIn("31.4 ±0.3", self.ccbench("report", self.write("one.json", document)).stdout)
 
+    def test_one_run_of_memory_has_intervals(self):
+        memory = self.result("report", self.simulated("one.json", server(1, 1, 2, 1), "memory --max 4M"))
+        for record in memory["points"] + memory["levels"] + memory["nodes"]:
+            self.assertAlmostEqual(sum(record["interval_ns"]) / 2 / record["latency_ns"], 1, delta=1e-4)
+        self.assertEqual(len(memory["nodes"][0]["read_interval_gb_per_s"]), 2)
+
     def test_a_macro_is_still_a_bare_number(self):
         text = self.ccbench("report", self.with_a_known_cell(), "--format", "latex").stdout
         self.assertIn(r"\ccbenchLoadModifiedSameLThree}{25.3}", text)
