@@ -43,10 +43,11 @@ static void find_sum(const ZydisDecodedInstruction *decoded, const ZydisDecodedO
     if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && instruction->access_bytes == 8 &&
         !instruction->writes)
         instruction->loaded = target;
-    if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && decoded->address_width == 64)
-        instruction->sum = address_of(&operands[1].mem, next_address);
-    else if (source == NO_REGISTER && !is_constant)
+    bool is_address = decoded->mnemonic == ZYDIS_MNEMONIC_LEA && decoded->address_width == 64;
+    if (!is_address && source == NO_REGISTER && !is_constant)
         return;
+    if (is_address)
+        instruction->sum = address_of(&operands[1].mem, next_address);
     else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV)
         instruction->sum = (struct register_sum){source, NO_REGISTER, 0, constant};
     else if (decoded->mnemonic == ZYDIS_MNEMONIC_ADD || decoded->mnemonic == ZYDIS_MNEMONIC_SUB)

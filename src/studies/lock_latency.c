@@ -23,6 +23,12 @@ static double mean_ns(const struct lock_turns *turns, size_t wanted_rounds,
     struct timer scaled = {timer->ticks_per_ns / (turns->thread_count > 1 ? 1 : 32),
                            timer->step_ticks};
     mark_disturbed(couples, count, 1, &scaled, disturbed);
+    /* An interrupt in the empty window, which has been subtracted, errs as far the other way. */
+    double mirrored[MOST_LOCK_ROUNDS / 2] = {0};
+    double median = median_of(couples, count);
+    for (size_t i = 0; i < count; i++)
+        mirrored[i] = 2 * median - couples[i];
+    mark_disturbed(mirrored, count, 1, &scaled, disturbed);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (!disturbed[i])

@@ -495,7 +495,8 @@ static bool run_lock_turns(struct rig *rig, struct lock_turns *turns, struct err
             window(sim, transfers * remote_ns(sim, to, from) + MODEL_WRITE_NS,
                    turns->longest_delay) +
             TICKS_PER_NS * ((turns->hands_over ? sim->model.clock_offset_ns * (to - from) : 0) -
-                            CLOCK_READS_NS);
+                            CLOCK_READS_NS -
+                            (sim->model.interrupts_empty_windows && round % 40 == 9 ? 50e3 : 0));
     }
     turns->excludes = true;
     return true;

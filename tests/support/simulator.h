@@ -41,7 +41,8 @@ struct machine_model {
     size_t most_mapped_bytes;  /* if above 0, a larger cycle or buffer cannot be had */
     bool far_atomics, system_cache, hides_placement, has_no_flush, flush_does_nothing, is_one_core;
     bool has_no_huge_pages, sockets_sleep, loses_updates;
-    bool late_lines_are_slow; /* in a contest, the second four lines take twice as long */
+    bool interrupts_empty_windows; /* of a lock, once in 40 rounds */
+    bool late_lines_are_slow;      /* in a contest, the second four lines take twice as long */
 };
 
 /* Two sockets of two L3s, each of three two-thread cores. CPUs 0 and 1 are one core. */

@@ -105,10 +105,12 @@ END_TEST
 
 START_TEST(locks_cancel_an_offset_and_drop_a_lock_that_loses_updates) {
     struct error error;
-    AUTO_JSON json_t *document = simulate(
-        &(struct machine_model){
-            .shape = EIGHT_CORES, .step_ns = 10, .clock_offset_ns = 300, .loses_updates = true},
-        "locks --locks ttas,ticket", &error);
+    AUTO_JSON json_t *document = simulate(&(struct machine_model){.shape = EIGHT_CORES,
+                                                                  .step_ns = 10,
+                                                                  .clock_offset_ns = 300,
+                                                                  .loses_updates = true,
+                                                                  .interrupts_empty_windows = true},
+                                          "locks --locks ttas,ticket", &error);
     const json_t *handovers = json_object_get(first_result(document), "handovers");
     ck_assert(error.status == STATUS_CHECK_FAILED && json_array_size(handovers) == 1);
     ASSERT_HAS(error.message, "'ttas' let two threads in");
