@@ -38,6 +38,14 @@ static bool is_number(struct field field, float number) {
     return (field.type == FIELD_WHOLE || field.type == FIELD_FRACTIONAL) && field.value == number;
 }
 
+/* Without the blank fields at its end. */
+static size_t filled_count(const struct sheet_row *row) {
+    size_t filled = row->count;
+    while (filled && row->fields[filled - 1].type == FIELD_BLANK)
+        filled--;
+    return filled;
+}
+
 static bool take_label(struct fit *fit, const struct sheet_row *row, size_t column, size_t place,
                        struct error *error) {
     struct field field = field_at(row, column);
@@ -98,10 +106,8 @@ static bool fit_widths(const struct fit *fit, const struct sheet *sheet, struct 
         return MISFIT(error, last, "the matrix ends after %zu rows, and its header has %zu CPUs",
                       fit->size, fit->cpus.count);
     for (const struct sheet_row *row = sheet->rows + fit->layout.header_rows; row <= last; row++) {
-        size_t filled = row->count;
-        while (filled && row->fields[filled - 1].type == FIELD_BLANK)
-            filled--;
-        if (filled > width || (row->count > width && fit->is_triangle && !fit->layout.header_rows))
+        if (filled_count(row) > width ||
+            (row->count > width && fit->is_triangle && !fit->layout.header_rows))
             return MISFIT(error, row,
                           "there are %zu fields, but the matrix ends after %zu rows, at line %zu. "
                           "Is the file cut off, or do its lines end in spare separators?",
@@ -193,19 +199,26 @@ static bool add_fitted(const struct fit *fit, const struct sheet *sheet, json_t 
     return true;
 }
 
+static bool starts_with_two_cpus(const struct sheet_row *row) {
+    struct field from = field_at(row, 0);
+    struct field to = field_at(row, 1);
+    return is_number(from, floorf(from.value)) && is_number(to, floorf(to.value)) &&
+           fmaxf(from.value, to.value) <= MAX_CPU_ID;
+}
+
 /* Rows of two CPUs and a latency. A small matrix is told from those by its empty diagonal. */
 static bool is_list_of_pairs(const struct sheet *sheet) {
+    size_t fitting = 0;
+    for (size_t i = 0; i < sheet->row_count; i++)
+        fitting += starts_with_two_cpus(&sheet->rows[i]) && filled_count(&sheet->rows[i]) == 3;
+    if (sheet->row_count > 4 || fitting < sheet->row_count)
+        return sheet->row_count > 4 && 2 * fitting > sheet->row_count;
     bool has_diagonal = sheet->row_count <= 3;
     if (sheet->row_count == 4 && is_missing(field_at(sheet->rows + 1, 0)) &&
         is_missing(field_at(sheet->rows + 2, 1)) && is_missing(field_at(sheet->rows + 3, 2)))
         return false;
     for (size_t i = 0; i < sheet->row_count; i++) {
         const struct sheet_row *row = &sheet->rows[i];
-        if (row->count != 3 || row->fields[0].type != FIELD_WHOLE ||
-            row->fields[1].type != FIELD_WHOLE ||
-            fmaxf(row->fields[0].value, row->fields[1].value) > MAX_CPU_ID ||
-            (row->fields[2].type != FIELD_WHOLE && row->fields[2].type != FIELD_FRACTIONAL))
-            return false;
         has_diagonal &= is_missing(field_at(row, i)) ||
                         (sheet->row_count == 2 && is_missing(field_at(row, i + 1)));
     }
@@ -216,6 +229,11 @@ static bool is_list_of_pairs(const struct sheet *sheet) {
 static bool add_pairs(const struct sheet *sheet, json_t *document, struct error *error) {
     AUTO_FREE size_t *places = allocate(MAX_CPU_ID + 1, sizeof *places);
     AUTO(cpu_list_free) struct cpu_list cpus = {0};
+    for (const struct sheet_row *row = sheet->rows; row < sheet->rows + sheet->row_count; row++)
+        if (!starts_with_two_cpus(row) || filled_count(row) > 3 ||
+            field_at(row, 2).type == FIELD_TEXT || field_at(row, 2).type == FIELD_LABEL)
+            return MISFIT(error, row,
+                          "the other lines have two CPUs and a latency, and this one has not");
     for (size_t i = 0; i < 2 * sheet->row_count; i++)
         places[(size_t)sheet->rows[i / 2].fields[i % 2].value] = 1;
     for (int id = 0; id <= MAX_CPU_ID; id++)
@@ -236,7 +254,7 @@ static bool add_pairs(const struct sheet *sheet, json_t *document, struct error 
             return MISFIT(error, row, "the pair %d, %d is listed twice", cpus.ids[from],
                           cpus.ids[to]);
         *square_at(&latency_ns, from, to) =
-            from != to && row->fields[2].value > 0 ? row->fields[2].value : NAN;
+            from != to && !is_missing(field_at(row, 2)) ? field_at(row, 2).value : NAN;
     }
     size_t known = 0;
     for (size_t i = 0; i < cpus.count * cpus.count; i++) {
@@ -303,7 +321,7 @@ static bool add_table(struct sheet sheet, json_t *document, struct error *error)
 }
 
 static bool is_title(const struct sheet *sheet, size_t row) {
-    return row + 2 < sheet->row_count && sheet->rows[row].count == 1 &&
+    return row + 2 < sheet->row_count && filled_count(&sheet->rows[row]) == 1 &&
            sheet->rows[row].fields[0].type == FIELD_TEXT;
 }
 

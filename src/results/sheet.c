@@ -83,7 +83,7 @@ static void take_row(int terminator, void *context) {
         reader->row.line = reader->line;
         *APPEND(reader->sheet->rows, reader->sheet->row_count) = reader->row;
         reader->too_large |=
-            reader->sheet->row_count > (reader->row.count == 3 ? MOST_PAIRS : MAX_CPUS + 1);
+            reader->sheet->row_count > (reader->row.count <= 4 ? MOST_PAIRS : MAX_CPUS + 1);
         if (reader->row_has_point && !reader->point_line)
             reader->point_line = reader->line;
         if (reader->row_has_comma && !reader->comma_line)

@@ -158,6 +158,8 @@ class Imports(ProductTest):
                      "".join(pairs), "from,to,ns\n" + "".join(pair for pair in pairs if pair[0] < pair[2])):
             self.assertEqual([matrix["latency_ns"] for matrix in self.matrices(text)], [cells], text)
         self.assertEqual([one["latency_ns"] for one in self.matrices(f"First\n{square}Second\n{square}")], [cells] * 2)
+        self.assertEqual(self.matrices("".join(pairs).replace(",", ".0,").replace("\n", ",\n"))[0]["latency_ns"], cells)
+        self.refuses(2, "line 13: the other lines", "report", self.write("odd.csv", "".join(pairs) + "0,4,#N/A\n"))
         self.refuses(2, "listed twice", "report", self.write("twice.csv", "".join(pairs + pairs[:1])))
 
     def test_rows_are_not_taken_for_cpus(self):
