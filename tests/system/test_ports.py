@@ -26,7 +26,7 @@ class Ports(ProductTest):
                 triplet = TRIPLETS[port]
                 sources = [f"{SOURCE}/tests/ports/contract.c", f"{SOURCE}/platforms/{port}/port.c", f"{SOURCE}/platforms/{port}/kernels.S"]
                 self.shell(f"{triplet}-gcc", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-D_GNU_SOURCE", "-static", "-pthread", f"-I{SOURCE}/platforms", *sources, "-o", "contract")
-                self.assertRegex(self.shell(f"qemu-{port}", *options, "./contract", *atomics).stdout, rf"{port}: \d{3} passed, 0 failed")
+                self.assertRegex(self.shell(f"qemu-{port}", *options, "./contract", *atomics).stdout, rf"{port}: \d{{3}} passed, 0 failed")
 
     def test_every_event_runs(self):
         for architecture, port, options, atomics in [("arm64", "aarch64", ["-cpu", "neoverse-n1"], "lse"), ("arm64", "aarch64", ["-cpu", "cortex-a57"], "llsc"), ("ppc64el", "ppc64le", [], "lwarx")]:
