@@ -75,8 +75,8 @@ static struct pen legend_place(struct pen *next, const char *name, double key_pt
     double width_pt = key_pt + 8;
     for (const char *letter = name; *letter; letter++)
         width_pt += isupper((unsigned char)*letter) ? 5.2 : 3.8;
-    if (!next->x || (next->x > LEFT_PT && next->x + width_pt > FIGURE_WIDTH_PT))
-        *next = (struct pen){LEFT_PT, next->x ? next->y + LEGEND_ROW_PT : 7};
+    if (next->x == 0 || (next->x > LEFT_PT && next->x + width_pt > FIGURE_WIDTH_PT))
+        *next = (struct pen){LEFT_PT, next->x > 0 ? next->y + LEGEND_ROW_PT : 7};
     struct pen start = *next;
     next->x += width_pt;
     return start;

@@ -288,8 +288,8 @@ static void record_verdict(const struct check *check, const struct session *sess
         [OF_LEVEL] = "the two methods disagree, so ccbench's figure is marked as disputed",
         [OF_PREFETCH] =
             "a chase whose order keeps changing is slower, so ccbench's is being prefetched",
-        [OF_CLOCK] = "no core takes so many cycles for an L1 hit, so figures in cycles are wrong; "
-                     "those in ns are not affected"};
+        [OF_CLOCK] = ("no core takes so many cycles for an L1 hit, so figures in cycles are wrong; "
+                      "those in ns are not affected")};
     AUTO(finding_free) struct finding finding = judge(check, session);
     const struct tally *ours = &finding.ours;
     if (!ours->values.count) {

@@ -18,7 +18,8 @@ START_TEST(the_interval_covers_the_truth_19_times_in_20) {
         covered += get_number_at(first_result(document), "interval_ns", 0) < 25 &&
                    get_number_at(first_result(document), "interval_ns", 1) > 25;
     }
-    ck_assert_msg(covered >= 0.91 * SEEDS && covered <= 0.985 * SEEDS, "%zu of %d", covered, SEEDS);
+    ck_assert_msg((double)covered >= 0.91 * SEEDS && (double)covered <= 0.985 * SEEDS, "%zu of %d",
+                  covered, SEEDS);
 }
 END_TEST
 

@@ -303,6 +303,7 @@ START_TEST(a_chase_goes_on_where_it_stopped) {
     settings.chase_bytes = MIB;
     AUTO(measurement_free)
     struct measurement measurement = measured(recorder, "LOAD_FROM_MEM_SIZE", settings);
+    ck_assert(measurement.step_count > 0);
     const struct hardware *hardware = recorder_hardware(recorder);
     ck_assert_uint_eq(hardware->cycle_slots * recorder->engine.rig->port.line_bytes, MIB);
     char *at = hardware->cycle_cursor;
@@ -410,7 +411,7 @@ START_TEST(a_contest_sees_retries_and_lost_updates) {
     RECORDER;
     bool adds_up = true;
     recorder->drops_updates = true;
-    AUTO_FREE struct contender *lossy = contend(recorder, OP_FAI, 0, &adds_up);
+    free(contend(recorder, OP_FAI, 0, &adds_up));
     ck_assert(!adds_up);
     recorder->spoils_cas = true;
     AUTO_FREE struct contender *retrying = contend(recorder, OP_CAS, 0, &adds_up);
